@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.25)
+project(Floe VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  # Floe's time goes into isl and Clang, so more optimisation of its own code only slows the build.
+  add_compile_options(-O1)
+endif()
+add_compile_options(-Wall -Wextra)
+
+include(GNUInstallDirs)
+include(CTest)
+include(cmake/Dependencies.cmake)
+
+# A library of the sources in the given folders. Each links only to those defined before it.
+function(floe_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;LINKS")
+  list(TRANSFORM arg_FOLDERS APPEND "/*.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
+  if(NOT sources)
+    add_library(${name} INTERFACE)
+    return()
+  endif()
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC ${arg_LINKS})
+endfunction()
+
+floe_library(floe_ast FOLDERS ast LINKS fmt::fmt floe_llvm)
+floe_library(floe_clang FOLDERS ast/clang LINKS floe_ast floe_libclang)
+floe_library(floe_polyhedral FOLDERS polyhedral polyhedral/extract LINKS floe_ast PkgConfig::isl)
+floe_library(floe_transforms FOLDERS transforms transforms/affine transforms/storage transforms/parallel
+             LINKS floe_polyhedral)
+floe_library(floe_lower FOLDERS codegen/lower LINKS floe_ast)
+floe_library(floe_codegen FOLDERS codegen codegen/openmp LINKS floe_transforms floe_lower)
+floe_library(floe_recipes FOLDERS recipes
+             LINKS floe_codegen floe_clang PkgConfig::lua PkgConfig::hwloc nlohmann_json::nlohmann_json)
+floe_library(floe_harness FOLDERS harness LINKS floe_codegen nlohmann_json::nlohmann_json)
+
+if(BUILD_TESTING)
+  add_subdirectory(test)
+endif()

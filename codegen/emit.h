@@ -1,0 +1,27 @@
+// From kernels to the text of the output file.
+#pragma once
+#include "polyhedral/kernel.h"
+
+namespace floe {
+
+/// A file with its regions modelled and its recipe applied; the vectors go with `source.regions`.
+struct Program {
+  SourceFile source;
+  std::vector<Kernel> original;
+  std::vector<Kernel> transformed;
+  std::string recipe_path;
+};
+
+/// The text that takes a region's place.
+struct RegionText {
+  std::string helpers;  ///< For file scope, before the function.
+  std::string code;
+};
+
+/// One for each region. A region that no command changed keeps its text and has no helpers.
+[[nodiscard]] std::vector<RegionText> generate_regions(const Program& program);
+
+/// The file with the regions replaced, and all else as it was.
+[[nodiscard]] std::string splice_regions(const SourceFile& source, const std::vector<RegionText>& regions);
+
+}  // namespace floe

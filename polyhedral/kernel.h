@@ -1,0 +1,156 @@
+// The model: statements with an iteration space, a transform and an AST, in a tree of loops.
+#pragma once
+#include <isl/cpp.h>
+
+#include <optional>
+#include <variant>
+
+#include "ast/source_file.h"
+#include "ast/update.h"
+
+namespace floe {
+
+/// An integer that does not change while the region runs. isl knows it by the variable's name.
+struct Parameter {
+  Variable variable;
+  /// Null for a variable of the program. Otherwise what it stands for (`t->rows`, `n * m`), computed on entry.
+  Expr definition = {};
+  isl::set is_evaluated = {};  ///< The values of earlier parameters for which the source computes it too.
+};
+
+enum class ArrayKind : std::uint8_t {
+  Memory,     ///< The program's, and a pointer may lead to it.
+  Variable,   ///< The program's, but reached by its name alone.
+  Temporary,  ///< Floe's to lay out: it has no value before the region, and none is needed after.
+  Token,      ///< No storage: it orders the calls with side effects, or a loop's exits.
+};
+
+/// Cells that are reached in one way, such as `A[][]` or `t->cell[][].value`. A scalar has rank 0.
+struct ArrayNode {
+  int id = 0;
+  std::string name = {};  ///< As recipes and messages call it.
+  ArrayKind kind = ArrayKind::Memory;
+  Variable root = {};  ///< The variable that `element` starts from.
+  /// The lvalue of a cell, in terms of `subscripts`. A flat array has several: `a[s0 * n + s1]`.
+  Expr element = {};
+  std::vector<Variable> subscripts = {};
+  /// The first subscripts of a temporary, which `element` leaves out: code generation stores one
+  /// `root` for each of their values that is needed at the same time.
+  int expanded_rank = 0;
+  int row_rank = 0;  ///< The first subscripts, which select a pointer: 1 for `double **`.
+  int padding = 0;   ///< Unused elements after each row of a temporary.
+  bool is_live_after = true;
+
+  [[nodiscard]] int rank() const { return static_cast<int>(subscripts.size()); }
+};
+using Array = std::shared_ptr<const ArrayNode>;
+
+/// One lvalue of a statement, however often it is written there.
+struct Access {
+  Array array;
+  /// In the statement's counters; may hold other accesses. Null for the implied ones of a call.
+  Expr lvalue;
+  isl::map cells;          ///< Instance to the cells that it may touch.
+  std::string text = {};   ///< As the source has it.
+  bool reads = false;      ///< It may read what another instance or an earlier access left there.
+  bool writes = false;
+  bool is_affine = true;   ///< `cells` gives one cell for each instance.
+  bool is_certain = true;  ///< Whether it happens does not depend on data.
+  bool surely_writes = false;
+  std::optional<Fold> fold = {};  ///< Set if it is only ever the target of updates with this operator.
+  Location location = {};
+};
+
+/// Pieces of a split statement share `id`, and with it their space and their dependences.
+struct Statement {
+  int id = 0;
+  std::vector<std::string> names = {};  ///< `S0`; an `if` on data answers to the names of all that is in it.
+  std::vector<Variable> counters = {};  ///< One for each dimension of the space.
+  isl::set domain = {};
+  std::vector<isl::pw_aff> transform = {};  ///< The value of each loop around it, outermost first.
+  Stmt body = {};
+  std::vector<Access> accesses = {};
+  bool is_header = false;  ///< It is the header of the pinned loop around it: `body` is that loop, emptied.
+  bool is_source = true;   ///< Not made by Floe.
+  Location location = {};
+};
+
+struct Node;
+using Nodes = std::vector<Node>;
+
+struct Loop {
+  int id = 0;                    ///< Of this node alone.
+  std::vector<int> lineage = {};  ///< The loops that it came from, whose handles now include it.
+  int family = 0;                ///< Shared by pieces, which one name means together.
+  std::string name = {};
+  bool is_descending = false;
+  /// Data decide how often it runs. It counts trips from 0 without end, and its first statement is its header.
+  bool is_pinned = false;
+  bool was_parallel = false;  ///< The source has an OpenMP pragma on it.
+  LoopMarks marks = {};
+  std::optional<Role> role = {};  ///< Code generation's: a single trip that stands for a Section.
+  std::string meaning = {};       ///< What it counts, where the source does not say.
+  Location location = {};
+  Nodes body = {};
+};
+
+struct Node : std::variant<Loop, Statement> {
+  using variant::variant;
+  [[nodiscard]] const Loop* loop() const { return std::get_if<Loop>(this); }
+  [[nodiscard]] Loop* loop() { return std::get_if<Loop>(this); }
+  [[nodiscard]] const Statement* statement() const { return std::get_if<Statement>(this); }
+  [[nodiscard]] Statement* statement() { return std::get_if<Statement>(this); }
+};
+
+enum class DependenceKind : std::uint8_t { Flow, Anti, Output };
+
+/// Pairs of instances that touch one cell, at least one writing, where the first must run first.
+struct Dependence {
+  int source = 0;  ///< Statement identities.
+  int sink = 0;
+  Access from;
+  Access to;
+  DependenceKind kind = DependenceKind::Flow;
+  isl::map pairs;
+};
+
+/// Something about the parameters that the model relies on, and the generated code tests on entry.
+struct Requirement {
+  isl::set holds;
+  std::string failure;  ///< What is the matter if it does not.
+};
+
+/// Two arrays that may share memory in a way that no test on entry can rule out.
+struct Alias {
+  Array first;
+  Array second;
+};
+
+/// The value that the source leaves in a loop's counter, for the parameters where it sets one.
+struct FinalValue {
+  Variable variable;
+  isl::pw_aff value;
+};
+
+/// A value: a transformation copies it, so a refusal changes nothing.
+struct Kernel {
+  std::shared_ptr<const Region> region;
+  std::vector<Parameter> parameters;
+  isl::set context;  ///< What is known of the parameters wherever the transformed code runs.
+  std::vector<Requirement> requirements;
+  std::vector<Array> arrays;
+  /// What the source touches of the program's arrays, bounds and parameters included; the maps' domains are
+  /// exact. No transformation changes it.
+  std::shared_ptr<const std::vector<Access>> source_accesses;
+  std::vector<Alias> aliases;
+  std::vector<FinalValue> final_values;
+  Nodes body;
+  std::vector<std::shared_ptr<const Dependence>> dependences;
+  bool may_reassociate = false;
+  std::vector<std::string> history;  ///< The commands applied so far.
+  int last_id = 0;
+
+  [[nodiscard]] int new_id() { return ++last_id; }
+};
+
+}  // namespace floe
