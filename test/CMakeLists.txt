@@ -19,3 +19,4 @@ endfunction()
 
 floe_tests(ast_tests FOLDERS ast ast/clang LINKS floe_clang)
 floe_tests(harness_tests FOLDERS harness LINKS floe_harness floe_recipes)
+floe_tests(lower_tests FOLDERS lower LINKS floe_lower floe_clang)
