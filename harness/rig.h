@@ -1,0 +1,91 @@
+// Building drivers and running them: what `check` and `bench` share.
+#pragma once
+#include "harness/compare.h"
+#include "harness/driver.h"
+#include "harness/process.h"
+
+namespace floe::harness {
+
+enum class Data : std::uint8_t {
+  Positive,  ///< Safe for roots, logarithms and divisions.
+  Signed,    ///< Takes both sides of tests on the sign, and of tests for zero.
+};
+
+/// Everything that two runs must share to be comparable.
+struct Trial {
+  const Subject* subject = nullptr;
+  Values values = {};
+  Data data = Data::Positive;
+  bool calls_function = false;  ///< Rather than the copy of the region.
+
+  bool operator==(const Trial&) const = default;
+  [[nodiscard]] Sizes sizes() const;
+};
+
+/// One program to build.
+struct Version {
+  std::string name;  ///< Of its files.
+  std::vector<RegionText> code;
+  Calls calls = Calls::Regions;
+  std::vector<std::string> flags = {};
+  std::vector<std::string> link_inputs = {};
+};
+
+/// What becomes of the cells after a run.
+enum class Keep : std::uint8_t { Nothing, AsExpected, AsActual };
+
+struct RunOptions {
+  int threads = 0;  ///< 0 leaves the choice to OpenMP.
+  Keep keep = Keep::Nothing;
+  bool is_timed = false;  ///< It repeats for a moment, so the best time is a warm one.
+};
+
+struct Run {
+  std::string failure = {};  ///< Empty if it ran to the end.
+  bool timed_out = false;
+  std::string printed = {};     ///< On both streams, without Floe's trace.
+  bool is_transformed = false;  ///< The trace says that transformed code ran.
+  std::string fallback = {};    ///< The trace's reason, if the original loops ran.
+  double seconds = 0;
+  int threads = 0;
+};
+
+class Rig {
+ public:
+  /// Throws a Refusal if the options do not fit the program.
+  Rig(const Program& program, std::vector<RegionText> code, HarnessOptions options);
+
+  /// The regions whose code is not the source's.
+  [[nodiscard]] const std::vector<Subject>& subjects() const { return plan_.subjects; }
+  [[nodiscard]] const HarnessOptions& options() const { return options_; }
+  [[nodiscard]] const std::vector<RegionText>& code() const { return code_; }
+  [[nodiscard]] std::vector<RegionText> original_code() const { return original_regions(*plan_.source); }
+  /// The sizes that the user gave.
+  [[nodiscard]] Values given_sizes(const Subject& subject) const;
+  [[nodiscard]] bool has_initialiser(const Subject& subject) const;
+
+  /// The C compiler's complaint about each version, empty if it was built. Throws a Refusal if there is one
+  /// about the first, which is the original.
+  [[nodiscard]] std::vector<std::string> build(const std::vector<Version>& versions) const;
+  /// The C compiler's complaint about the file that `floe compile` would write, if it has one.
+  [[nodiscard]] std::string compile_output() const;
+
+  [[nodiscard]] Run run(const Version& version, const Trial& trial, const RunOptions& options) const;
+  /// Compares the cells that were last kept as actual with those last kept as expected.
+  [[nodiscard]] Comparison compare(const Trial& trial, double tolerance) const;
+
+ private:
+  [[nodiscard]] Layout layout_of(const Trial& trial) const;
+  [[nodiscard]] Command compiler_command(const std::vector<std::string>& arguments) const;
+  [[nodiscard]] std::vector<std::string> source_flags() const;
+  [[nodiscard]] Command run_command(const Version& version, const Trial& trial,
+                                    const RunOptions& options) const;
+  void build_runtime() const;
+
+  std::vector<RegionText> code_;
+  HarnessOptions options_;
+  DriverPlan plan_;
+  Workspace workspace_;
+};
+
+}  // namespace floe::harness

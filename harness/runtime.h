@@ -1,0 +1,14 @@
+// The part of a driver that is the same for every region. It is a translation unit of its own, so that the C
+// library's names cannot collide with the program's.
+#pragma once
+#include <string_view>
+
+namespace floe::harness {
+
+/// The prototypes, for both translation units.
+extern const std::string_view kRuntimeDeclarations;
+
+/// The definitions and `main`, whose arguments are pairs of a name and a value.
+extern const std::string_view kRuntimeDefinitions;
+
+}  // namespace floe::harness
