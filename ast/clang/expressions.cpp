@@ -6,6 +6,7 @@
 
 #include "ast/build.h"
 #include "ast/clang/translator.h"
+#include "ast/print.h"
 #include "ast/rewrite.h"
 
 namespace floe::front {
@@ -257,10 +258,10 @@ Expr Translator::literal(const clang::Expr* source) {
   const auto* size = dyn_cast<clang::UnaryExprOrTypeTraitExpr>(source);
   if (!size && !isa<clang::OffsetOfExpr, clang::TypeTraitExpr, clang::SourceLocExpr>(source)) return {};
   if (!constant_value(source, ast_)) return {};
-  const bool is_by_type =
-      size && size->getKind() == clang::UETT_SizeOf && size->getTypeOfArgument()->isBuiltinType();
+  const bool is_by_type = size && size->getKind() == clang::UETT_SizeOf &&
+                          (size->getTypeOfArgument()->isBuiltinType() || is_in_region(size->getExprLoc()));
   if (!is_by_type) return spelt_constant(source, "");
-  return spelt_constant(source, "sizeof(" + type(size->getTypeOfArgument())->name + ")");
+  return spelt_constant(source, "sizeof(" + declaration_to_c(type(size->getTypeOfArgument()), "") + ")");
 }
 
 Expr Translator::named(const clang::DeclRefExpr* source) {
@@ -389,6 +390,9 @@ void Translator::fold_body(const clang::FunctionDecl* definition, Callee& callee
     if (value && value->getType()->isVariablyModifiedType()) return true;
     const auto* cast = dyn_cast<clang::CastExpr>(part);
     if (cast && cast->getCastKind() == clang::CK_BitCast) return true;
+    if (const auto* field = dyn_cast<clang::MemberExpr>(part)) {
+      return !unit_.is_before(field->getMemberDecl()->getLocation(), site_.function->getBeginLoc());
+    }
     const auto* name = dyn_cast<clang::DeclRefExpr>(part);
     if (!name || isa<clang::EnumConstantDecl>(name->getDecl())) return isa<clang::PredefinedExpr>(part);
     const clang::VarDecl* variable = named_variable(part);

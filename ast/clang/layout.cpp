@@ -55,6 +55,16 @@ std::optional<std::size_t> Layout::semicolon_end(std::size_t offset) const {
   return lexemes_[k].span.end;
 }
 
+/// Attributes, `_Pragma` and macros that expand to nothing may come before what Clang takes for a start.
+std::size_t Layout::leading_tokens(std::size_t first, std::size_t floor) const {
+  for (std::size_t k = first; k-- > 0;) {
+    const auto& [kind, span, words] = lexemes_[k];
+    if (kind == Kind::Directive || span.begin < floor || text_->bytes[span.begin] == ';') break;
+    if (kind == Kind::Token) first = k;
+  }
+  return first;
+}
+
 /// Where the lexemes [first, last) start, counting the pragmas that bind to them and those pragmas' `#if`s.
 std::size_t Layout::leading_pragmas(std::size_t first, std::size_t last) const {
   int unopened = 0;
@@ -80,8 +90,9 @@ std::size_t Layout::leading_pragmas(std::size_t first, std::size_t last) const {
   return first;
 }
 
-Span Layout::with_leading_pragmas(Span statements) const {
-  const std::size_t first = leading_pragmas(index_at(statements.begin), index_at(statements.end));
+Span Layout::with_leading_pragmas(Span statements, std::size_t floor) const {
+  const std::size_t first =
+      leading_pragmas(leading_tokens(index_at(statements.begin), floor), index_at(statements.end));
   return {lexemes_[first].span.begin, statements.end};
 }
 
@@ -113,12 +124,7 @@ std::size_t Layout::line_breaks_before(std::size_t index) const {
 bool Layout::starts_line(std::size_t index) const { return index == 0 || line_breaks_before(index) > 0; }
 
 std::size_t Layout::insertion_point(Span definition, std::size_t floor) const {
-  std::size_t k = index_at(definition.begin);
-  // Attributes, and macros that expand to nothing, may come before what Clang takes for the start.
-  const auto is_prefix = [&](const Lexeme& lexeme) {
-    return lexeme.kind == Kind::Token && lexeme.span.begin >= floor && text_->bytes[lexeme.span.begin] != ';';
-  };
-  while (k > 0 && is_prefix(lexemes_[k - 1])) k--;
+  std::size_t k = leading_tokens(index_at(definition.begin), floor);
   k = leading_pragmas(k, index_at(definition.end));
   while (k > 0 && lexemes_[k - 1].kind == Kind::Comment && line_breaks_before(k) < 2 && starts_line(k - 1))
     k--;

@@ -30,7 +30,8 @@ class Layout {
   /// The end of the first token at or after `offset`, if that is a semicolon.
   [[nodiscard]] std::optional<std::size_t> semicolon_end(std::size_t offset) const;
   /// The statements with the loop pragmas before them, and with any `#if` that guards just those pragmas.
-  [[nodiscard]] Span with_leading_pragmas(Span statements) const;
+  /// Other code ends at `floor`.
+  [[nodiscard]] Span with_leading_pragmas(Span statements, std::size_t floor) const;
   /// Throws a Refusal if the directives in the span keep it from being replaced or repeated.
   void check_directives(Span span) const;
   /// A place for file-scope text before the function `definition` and its comment, and not before `floor`.
@@ -38,6 +39,7 @@ class Layout {
 
  private:
   [[nodiscard]] std::size_t index_at(std::size_t offset) const;
+  [[nodiscard]] std::size_t leading_tokens(std::size_t first, std::size_t floor) const;
   [[nodiscard]] std::size_t leading_pragmas(std::size_t first, std::size_t last) const;
   [[nodiscard]] bool starts_line(std::size_t index) const;
   [[nodiscard]] std::size_t line_breaks_before(std::size_t index) const;

@@ -207,9 +207,20 @@ class RegionFinder {
     }
     site.span = {first->begin, end_of(site.statements.back(), *last)};
     check_stands_alone(site);
-    site.span = layout_.with_leading_pragmas(site.span);
+    site.span = layout_.with_leading_pragmas(site.span, end_of_earlier_code(site));
     layout_.check_directives(site.span);
     return site;
+  }
+
+  std::size_t end_of_earlier_code(const RegionSite& site) const {
+    std::size_t end = 0;
+    const auto consider = [&](std::optional<Span> span) {
+      if (span && span->end <= site.span.begin) end = std::max(end, span->end);
+    };
+    consider(unit_.span_of(site.enclosing.back()->getBeginLoc()));
+    for (const clang::Stmt* sibling : site.enclosing.back()->children()) consider(span_of(sibling));
+    for (const ScopPragma& pragma : unit_.scop_pragmas()) consider(pragma.span);
+    return end;
   }
 
   /// The text must be the region's alone, and its place must allow any statements.
@@ -317,8 +328,7 @@ SourceFile read_file(const std::shared_ptr<const SourceText>& text, const ReadOp
 namespace floe {
 
 SourceFile read_c(const std::shared_ptr<const SourceText>& text, const ReadOptions& options) {
-  // Clang recurses as deeply as the source nests, before Floe can refuse it. Untouched stack costs nothing.
-  const std::optional<unsigned> stack_bytes = 512U << 20;
+  const std::optional<unsigned> stack_bytes = front::kStackBytes;
   SourceFile file;
   std::exception_ptr failure;
   llvm::thread reader(stack_bytes, [&] {

@@ -161,6 +161,22 @@ void set_input(clang::CompilerInvocation& invocation, const SourceText& text) {
   preprocessor.DisablePragmaDebugCrash = true;
 }
 
+/// Clang's parser limits only the nesting of brackets. This ends the input once any other nesting has used
+/// a fair share of the stack.
+void guard_stack(clang::Preprocessor& preprocessor) {
+  const auto stack_position = [] { return reinterpret_cast<std::intptr_t>(__builtin_frame_address(0)); };
+  preprocessor.setTokenWatcher([&preprocessor, stack_position, start = stack_position(),
+                                has_ended = false](const clang::Token& token) mutable {
+    if (!has_ended && std::abs(stack_position() - start) > kStackBytes / 4) {
+      has_ended = true;
+      clang::DiagnosticsEngine& engine = preprocessor.getDiagnostics();
+      engine.Report(token.getLocation(), engine.getCustomDiagID(clang::DiagnosticsEngine::Fatal,
+                                                                "the code nests too deeply here"));
+    }
+    if (has_ended) const_cast<clang::Token&>(token).setKind(clang::tok::eof);
+  });
+}
+
 std::vector<Lexeme> lex_main_file(const SourceManager& sources, const clang::LangOptions& language) {
   const clang::FileID file = sources.getMainFileID();
   clang::Lexer lexer(file, sources.getBufferOrFake(file), sources, language);
@@ -234,6 +250,7 @@ struct Unit::State {
     for (const bool opens : {true, false}) {
       compiler.getPreprocessor().AddPragmaHandler(new ScopHandler(opens, locator, scop_pragmas));
     }
+    guard_stack(compiler.getPreprocessor());
     llvm::consumeError(action.Execute());
     errors.throw_if_any();
     layout.emplace(text, lex_main_file(sources(), locator.language));

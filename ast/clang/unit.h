@@ -12,6 +12,10 @@ class ASTContext;
 
 namespace floe::front {
 
+/// The stack that a Unit needs: Clang recurses as deeply as the source nests, before Floe can refuse it.
+/// What is not touched costs nothing.
+inline constexpr unsigned kStackBytes = 512U << 20;
+
 /// `#pragma scop` or `#pragma endscop`, in the main file.
 struct ScopPragma {
   bool opens = false;

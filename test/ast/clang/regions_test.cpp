@@ -41,10 +41,15 @@ TEST(Regions, EndWithTheirSemicolon) {
 
 TEST(Regions, IncludeThePragmasOfTheirFirstLoop) {
   for (const std::string pragma :
-       {"#pragma omp parallel for\n", "#pragma GCC ivdep\n", "#pragma unroll 4\n", "_Pragma(\"omp simd\") ",
-        "#ifdef _OPENMP\n#pragma omp parallel for\n#endif\n", "#if 0\n#pragma omp simd\n#endif\n"}) {
+       {"#pragma omp parallel for\n", "#pragma GCC ivdep\n", "_Pragma(\"GCC ivdep\") /* Safe. */ ",
+        "#pragma unroll 4\n", "_Pragma(\"omp simd\") ", "#ifdef _OPENMP\n#pragma omp parallel for\n#endif\n",
+        "#if 0\n#pragma omp simd\n#endif\n"}) {
     EXPECT_EQ(region_text(function("n++;\n" + pragma + kLoop)), pragma + kLoop);
   }
+}
+
+TEST(Regions, MayBeMarkedByThePragmaOperator) {
+  EXPECT_EQ(region_text(function("n++; _Pragma(\"scop\") n--; _Pragma(\"endscop\") " + kLoop)), "n--;");
 }
 
 TEST(Regions, MayBeSeveralAndNested) {

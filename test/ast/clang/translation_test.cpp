@@ -64,6 +64,7 @@ TEST(Expressions, ALongSumIsReadAndAnEndlessOneRefused) {
   EXPECT_EQ(expr_of("x" + repeated(" + x", 1000))->kind, ExprKind::Binary);
   EXPECT_THAT(refusal_of(marked("x" + repeated(" + x", 20000) + ";")),
               HasSubstr("expressions nest more than 2000"));
+  EXPECT_THAT(refusal_of(marked(repeated("- ", 200000) + "n;")), HasSubstr("nests too deeply"));
   EXPECT_THAT(refusal_of(marked(repeated("if (n) ", 300) + "n++;")),
               HasSubstr("statements nest more than 200"));
 }
@@ -86,8 +87,8 @@ TEST(Constants, AreNumbersWithText) {
 }
 
 TEST(Constants, DoNotNameVariables) {
-  EXPECT_EQ(reprinted("int t[3]; n = sizeof x + LENGTH;", "#define LENGTH sizeof t"),
-            "int t[3]; n = sizeof(double) + 12uL;");
+  EXPECT_EQ(reprinted("int *t; n = sizeof x + LENGTH;", "#define LENGTH sizeof t"),
+            "int *t; n = sizeof(double) + sizeof(int *);");
 }
 
 TEST(Constants, LoseANameThatMeansSomethingElseInTheRegion) {
