@@ -1,0 +1,230 @@
+#include "codegen/lower/lower_loops.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "ast/build.h"
+#include "ast/index.h"
+#include "codegen/lower/copies.h"
+#include "codegen/lower/prefetch.h"
+#include "codegen/lower/share_loads.h"
+#include "codegen/lower/trips.h"
+#include "codegen/lower/unroll.h"
+#include "codegen/lower/vectorize.h"
+
+namespace floe::lower {
+namespace {
+
+/// Beyond this, C compilers take far longer than the code could ever save.
+constexpr std::int64_t kMostStatements = 20'000;
+
+/// How many iterations one trip of a generated loop runs, and how.
+struct Shape {
+  int lanes = 1;
+  int copies = 1;
+
+  [[nodiscard]] std::int64_t width() const { return std::int64_t{lanes} * copies; }
+  /// For what this shape leaves over: single vectors, then scalars.
+  [[nodiscard]] Shape narrower() const { return {copies > 1 ? lanes : 1, 1}; }
+};
+
+/// One trip's code, in terms of the counter at its first iteration, and what surrounds all the trips.
+struct StripCode {
+  Stmt start;
+  Stmt body;
+  Stmt finish;
+};
+
+std::int64_t size_of(const Stmt& stmt) {
+  std::int64_t size = 0;
+  visit_stmts(stmt, [&](const Stmt& part) { size += part->kind == StmtKind::Block ? 0 : 1; });
+  return size;
+}
+
+bool has_marks_to_lower(const Stmt& stmt) {
+  const LoopMarks& marks = stmt->marks;
+  return stmt->kind == StmtKind::Range && (marks.unroll > 1 || marks.lanes > 1 || !marks.prefetches.empty());
+}
+
+bool is_lockstep_proved(const Stmt& loop) { return std::abs(loop->step) <= loop->marks.stride; }
+
+Shape widest_shape(const Stmt& loop) {
+  const LoopMarks& marks = loop->marks;
+  if (!std::has_single_bit(static_cast<unsigned>(marks.lanes)))
+    throw Refusal(fmt::format("a vector cannot have {} lanes: that is not a power of two", marks.lanes),
+                  loop->location);
+  const auto is_static = [](const Variable& variable) { return variable->storage >= Storage::Static; };
+  if (std::ranges::any_of(declared_in(loop), is_static)) return {};
+  if (!is_lockstep_proved(loop)) return {1, marks.jam ? 1 : marks.unroll};
+  return {marks.lanes, marks.unroll};
+}
+
+/// The shape, with no more copies than the iterations can fill. A short loop is unrolled in full.
+Shape fitted(Shape shape, const Trips& trips) {
+  if (trips.most < shape.lanes) return {};
+  shape.copies = static_cast<int>(std::min<std::int64_t>(shape.copies, trips.most / shape.lanes));
+  return shape;
+}
+
+StripCode strip_code(const Stmt& loop, const Shape& shape) {
+  Stmt body = join_initialisers(loop->children[0]);
+  std::vector<Substitution> renamings(shape.copies);
+  std::vector<Stmt> starts;
+  std::vector<Stmt> finishes;
+  if (shape.lanes > 1) {
+    const Strip lanes{loop->variable, loop->step, shape.lanes};
+    const std::vector<Accumulator> accumulators = find_accumulators(body, lanes);
+    body = vectorize(body, lanes, accumulators);
+    for (const Accumulator& accumulator : accumulators) {
+      const Variable& vector = accumulator.vector;
+      if (!mentions(body, vector)) continue;
+      std::vector<Variable> copies;
+      for (Substitution& renaming : renamings) {
+        const std::string suffix = shape.copies > 1 ? "_" + std::to_string(copies.size()) : "";
+        copies.push_back(make_variable(vector->name + suffix, vector->type));
+        renaming[vector] = reference(copies.back());
+        starts.push_back(start_accumulator(accumulator, copies.back()));
+      }
+      finishes.push_back(finish_accumulator(accumulator, copies));
+    }
+  }
+  const Strip copies{loop->variable, loop->step * shape.lanes, shape.copies};
+  body = unroll(body, copies, {.jam = loop->marks.jam, .is_vector_code = shape.lanes > 1}, renamings);
+  return {block(starts), body, block(finishes)};
+}
+
+/// OpenMP collapses only perfectly nested loops, and lowering may have put something between them.
+Stmt with_possible_collapse(const Stmt& loop) {
+  if (loop->kind != StmtKind::Range || loop->marks.collapse == 1) return loop;
+  int depth = 1;
+  Variables counters{loop->variable};
+  for (Stmt outer = loop; depth < loop->marks.collapse; ++depth) {
+    const std::vector<Stmt>& inside = outer->children[0]->children;
+    if (inside.size() != 1 || inside[0]->kind != StmtKind::Range) break;
+    outer = inside[0];
+    if (mentions_any(outer->value, counters) || mentions_any(outer->limit, counters)) break;
+    counters.insert(outer->variable);
+  }
+  return edited(loop, [&](StmtNode& node) { node.marks.collapse = depth; });
+}
+
+/// The body of a loop that makes one trip.
+Stmt single_trip(const Stmt& loop, const Stmt& body, const Expr& first) {
+  if (!contains(first, [](const Expr& part) { return part->kind == ExprKind::Call; }))
+    return copy_at(body, loop->variable, first);
+  const Variable counter = make_constant(loop->variable->name, index_type());
+  return block({declare(counter, first), copy_at(body, loop->variable, reference(counter))});
+}
+
+class Lowerer {
+ public:
+  Stmt lower(const Stmt& stmt) {
+    if (has_marks_to_lower(stmt)) return lower_marked(stmt);
+    if (outermost_ && stmt->kind != StmtKind::Block) ++size_;
+    std::vector<Stmt> children = stmt->children;
+    for (Stmt& child : children) child = lower(child);
+    return children == stmt->children ? stmt
+                                      : with_possible_collapse(with_children(stmt, std::move(children)));
+  }
+
+ private:
+  Stmt lower_marked(const Stmt& loop) {
+    const bool is_outermost = !outermost_;
+    if (is_outermost) outermost_ = loop;
+    const Stmt result = block({strips(loop, Trips::of(loop), widest_shape(loop))});
+    if (is_outermost) outermost_ = nullptr;
+    return is_outermost ? share_loads(result) : result;
+  }
+
+  void make_room(std::int64_t statements) const {
+    if (size_ + statements <= kMostStatements) return;
+    Refusal refusal(fmt::format("unrolling would produce more than {} statements", kMostStatements),
+                    outermost_->location);
+    refusal.help = "use smaller unroll factors, or unroll fewer loops of this nest";
+    throw refusal;
+  }
+
+  /// Runs the trips in strips of this shape, and what is left in narrower ones.
+  Stmt strips(const Stmt& loop, const Trips& trips, Shape shape) {
+    if (trips.most == 0) return nullptr;
+    shape = fitted(shape, trips);
+    const std::int64_t width = shape.width();
+    make_room(size_of(loop) * shape.copies);
+    const StripCode code = strip_code(loop, shape);
+    const Stmt plain_loop = edited(loop, [](StmtNode& node) { node.marks = {.jam = node.marks.jam}; });
+    const auto rest = [&](const Trips& left) { return strips(plain_loop, left, shape.narrower()); };
+
+    const bool is_once = trips.most < 2 * width && !loop->marks.parallel;
+    if (is_once && trips.most == width) {
+      const Expr fits = trips.at_least(width);
+      const Stmt whole = once(loop, code, trips.first);
+      return fits ? derived(loop, if_then(fits, whole, rest(trips.fewer_than(width)))) : whole;
+    }
+    if (trips.is_multiple_of(width) && !is_once) return repeatedly(loop, code, trips, width);
+
+    Expr tail = trips.end_of_strips(width);
+    Stmt tail_declaration;
+    if (!trips.count()) {
+      const Variable variable = make_constant(
+          loop->variable->name + (shape.narrower().lanes > 1 ? "_single" : "_tail"), index_type());
+      tail_declaration = declare(variable, tail);
+      tail = reference(variable);
+    }
+    Stmt main = is_once ? once(loop, code, trips.first)
+                        : repeatedly(loop, code, {trips.first, tail, trips.step}, width);
+    if (const Expr fits = trips.at_least(width); is_once && fits) main = derived(loop, if_then(fits, main));
+    const std::int64_t left = trips.count() ? *trips.count() % width : width - 1;
+    return block({tail_declaration, main, rest({tail, trips.limit, trips.step, left})});
+  }
+
+  Stmt once(const Stmt& loop, const StripCode& code, const Expr& first) {
+    // Prefetches need the counter; without them, inner loops gain from knowing its value.
+    const Stmt body = loop->marks.prefetches.empty() ? lower(single_trip(loop, code.body, first))
+                                                     : single_trip(loop, lower_body(loop, code.body), first);
+    return block({code.start, body, code.finish});
+  }
+
+  Stmt repeatedly(const Stmt& loop, const StripCode& code, const Trips& trips, std::int64_t width) {
+    const LoopMarks& marks = loop->marks;
+    const Stmt main = with_possible_collapse(edited(loop, [&](StmtNode& node) {
+      node.value = trips.first;
+      node.limit = trips.limit;
+      node.step = trips.step * width;
+      node.children = {lower_body(loop, code.body)};
+      node.marks = {.parallel = marks.parallel, .schedule = marks.schedule, .collapse = marks.collapse};
+    }));
+    if (code.finish->children.empty()) return main;
+    // The target of an update need not exist, or have a value, unless the loop runs.
+    const auto if_run = [runs = trips.at_least(1)](const Stmt& stmt) {
+      return runs ? if_then(runs, stmt) : stmt;
+    };
+    if (marks.parallel) return block({code.start, main, section(Role::EveryThread, if_run(code.finish))});
+    return if_run(block({code.start, main, code.finish}));
+  }
+
+  Stmt lower_body(const Stmt& loop, const Stmt& body) {
+    const Stmt lowered = lower(body);
+    return block({prefetches(loop, lowered), lowered});
+  }
+
+  static Stmt derived(const Stmt& loop, const Stmt& stmt) {
+    return edited(stmt, [&](StmtNode& node) {
+      node.comment = loop->comment;
+      node.location = loop->location;
+    });
+  }
+
+  Stmt outermost_;  ///< The marked loop that is being lowered.
+  std::int64_t size_ = 0;
+};
+
+}  // namespace
+}  // namespace floe::lower
+
+namespace floe {
+
+Stmt lower_loops(const Stmt& code) { return block({lower::Lowerer().lower(code)}); }
+
+}  // namespace floe
