@@ -42,14 +42,17 @@ Stmt copy_of(const Stmt& stmt, const ExprRewriter& rewriter, Substitution& renam
              const std::string& suffix) {
   const auto copy_expr = [&](const Expr& expr) { return substitute(rewriter(expr), renamed); };
   const Stmt scope = block({stmt});
-  const Stmt redeclared = rewrite_stmts(scope, [&](const Stmt& part) {
-    if (part->kind != StmtKind::Declare) return part;
+  // In the order of the text, since an extent may name an earlier variable.
+  visit_stmts(scope, [&](const Stmt& part) {
+    if (part->kind != StmtKind::Declare) return;
     const Variable& old = part->variable;
     const bool is_outermost = std::ranges::find(scope->children, part) != scope->children.end();
-    const Variable fresh =
-        variable_like(old, is_outermost ? old->name + suffix : old->name, map_extents(old->type, copy_expr));
-    renamed[old] = reference(fresh);
-    return edited(part, [&](StmtNode& node) { node.variable = fresh; });
+    const std::string name = is_outermost ? old->name + suffix : old->name;
+    renamed[old] = reference(variable_like(old, name, map_extents(old->type, copy_expr)));
+  });
+  const Stmt redeclared = rewrite_stmts(scope, [&](const Stmt& part) {
+    if (part->kind != StmtKind::Declare) return part;
+    return edited(part, [&](StmtNode& node) { node.variable = renamed.at(part->variable)->variable; });
   });
   return map_exprs(redeclared, copy_expr);
 }

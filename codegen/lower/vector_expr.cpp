@@ -204,7 +204,7 @@ Expr VectorExprs::uniform_choice(const Expr& expr, const Expr& active) {
   std::vector<Stmt> else_steps;
   const Expr then = VectorExprs(lanes_, then_steps).vector_as(expr->operands[1], expr->type, active);
   const Expr otherwise = VectorExprs(lanes_, else_steps).vector_as(expr->operands[2], expr->type, active);
-  if (then_steps.empty() && else_steps.empty()) return conditional(expr->operands[0], then, otherwise);
+  // gcc rejects a `?:` whose vector arms differ in nothing but their attributes.
   const Variable chosen = make_variable("chosen", wide(expr->type));
   then_steps.push_back(evaluate(assign("=", reference(chosen), then)));
   else_steps.push_back(evaluate(assign("=", reference(chosen), otherwise)));

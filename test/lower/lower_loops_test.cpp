@@ -118,7 +118,12 @@ TEST(LowerLoops, RunsWhatHasNoVectorFormLaneByLane) {
       while (z > 1) z /= 2;
       if (z > -12)
         for (long k = 0; k < n; k++) z += row[k];
-      y[i] = t[place[i] % 3] + t[1] + z;
+      y[i] = t[place[i] % 3] + t[1] + z + (n > 5 ? 1.5f : i);
+      if (n > 2) {
+        double sized[i % 3 + 1];
+        sized[i % 3] = z;
+        x[i] = sized[i % 3];
+      }
     })",
                                {{"i", {.unroll = 2, .jam = true, .lanes = 2}}}));
 }

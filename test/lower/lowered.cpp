@@ -85,7 +85,7 @@ Stmt as_range(const Stmt& stmt, const Marks& marks) {
   const Variable counter = make_variable(start->variable->name, index_type());
   const Stmt loop = range(counter, simplify_index(start->value), simplify_index(stmt->condition->operands[1]),
                           advance->text[0] == '+' ? size : -size,
-                          substitute(stmt->children[0], {{start->variable, reference(counter)}}));
+                          lower::copy_at(stmt->children[0], start->variable, reference(counter)));
   if (!marks.contains(counter->name)) return loop;
   return lower::edited(loop, [&](StmtNode& node) { node.marks = marks.at(counter->name); });
 }
@@ -103,7 +103,8 @@ Stmt with_unique_names(const Stmt& code) {
     renamed[old] = reference(unique);
     return lower::edited(part, [&](StmtNode& node) { node.variable = unique; });
   });
-  return substitute(declared, renamed);
+  Substitution copied;
+  return lower::copy_of(declared, [&](const Expr& expr) { return substitute(expr, renamed); }, copied);
 }
 
 std::string kernel(const std::string& name, const std::string& body) {
