@@ -158,6 +158,25 @@ std::int64_t period(const Subject& subject) {
   return std::min(longest, kLargestPeriod);
 }
 
+/// For each statement, the sizes at which it runs; without repeats.
+std::vector<isl::set> running_sizes(const Kernel& kernel) {
+  std::vector<isl::set> all;
+  for_each_statement(kernel.body, [&](const Statement& statement) {
+    const isl::set runs = statement.domain.params();
+    if (std::ranges::none_of(all, [&](const isl::set& other) { return other.is_equal(runs); }))
+      all.push_back(runs);
+  });
+  return all;
+}
+
+isl::set having(const Values& values, const Subject& subject) {
+  isl::set sizes = all_parameters();
+  for (const Size& size : subject.sizes) {
+    if (values.contains(size.name)) sizes = sizes.intersect(exactly(size.isl_name, values.at(size.name)));
+  }
+  return sizes;
+}
+
 Values merged(Values values, const Values& overrides) {
   for (const auto& [name, value] : overrides) values[name] = value;
   return values;
@@ -169,7 +188,8 @@ SizeChooser::SizeChooser(const Subject& subject, Values limits)
     : subject_(subject),
       limits_(std::move(limits)),
       defined_(defined_sizes(subject)),
-      transformed_(transformed_sizes(*subject.transformed)) {
+      transformed_(transformed_sizes(*subject.transformed)),
+      running_(running_sizes(*subject.original)) {
   // Two whole periods, and a third that is cut short in the middle of any shorter one.
   const std::int64_t length = period(subject);
   thorough_length_ = ((2 * length) + (length / 2) + 5) | 1;
@@ -218,15 +238,17 @@ Values SizeChooser::equal(std::int64_t length) const {
   return wanted;
 }
 
-isl::set SizeChooser::allowed_sizes(const Values& pinned, Path path) const {
-  isl::set allowed = all_parameters();
-  for (const Size& size : subject_.sizes) {
-    if (!pinned.contains(size.name)) continue;
-    allowed = allowed.intersect(exactly(size.isl_name, pinned.at(size.name)));
-  }
-  allowed = preferring(allowed, defined_);
+isl::set SizeChooser::allowed_sizes(const Values& wanted, const Values& pinned, Path path) const {
+  isl::set allowed = preferring(having(pinned, subject_), defined_);
   allowed = preferring(allowed, path == Path::Transformed ? transformed_ : transformed_.complement());
   for (const Size& size : subject_.sizes) allowed = preferring(allowed, not_negative(size));
+  if (std::ranges::any_of(wanted, [](const auto& entry) { return entry.second == 0; })) return allowed;
+  // An empty loop meets every condition on the other sizes, so what runs at the wanted ones has to go on
+  // running.
+  const isl::set target = having(merged(wanted, pinned), subject_);
+  for (const isl::set& runs : running_) {
+    if (!runs.is_disjoint(target)) allowed = preferring(allowed, runs);
+  }
   return allowed;
 }
 
@@ -249,7 +271,7 @@ Values SizeChooser::choose(isl::set allowed, const Values& wanted) const {
 }
 
 Values SizeChooser::nearest(const Values& wanted, const Values& pinned, Path path) const {
-  const isl::set allowed = allowed_sizes(pinned, path);
+  const isl::set allowed = allowed_sizes(wanted, pinned, path);
   Values first = choose(allowed, wanted);
   const auto is_good = [&](const Values& values) {
     return !instantiate(allowed, values).is_empty() && make_layout(subject_, values, Fit::Exact).fits;

@@ -41,13 +41,14 @@ class SizeChooser {
  private:
   void find_lengths();
   [[nodiscard]] Values completed(Values values) const;
-  [[nodiscard]] isl::set allowed_sizes(const Values& pinned, Path path) const;
+  [[nodiscard]] isl::set allowed_sizes(const Values& wanted, const Values& pinned, Path path) const;
   [[nodiscard]] Values choose(isl::set allowed, const Values& wanted) const;
 
   const Subject& subject_;
   Values limits_;
   isl::set defined_;      ///< Sizes that their types hold, and at which subscripts stay in their arrays.
   isl::set transformed_;  ///< Sizes that pass the tests on entry.
+  std::vector<isl::set> running_;
   std::vector<std::string> lengths_;
   std::int64_t thorough_length_ = 0;
 };

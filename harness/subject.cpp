@@ -115,6 +115,7 @@ void add_cells(Cells cells, Input& input) {
     add_cells(part_of(cells, "", type->element), input);
   } else if (type->kind == TypeKind::Record) {
     add_fields(cells, type, input);
+    cells.kind = CellKind::Opaque;
     if (is_compared_whole(type)) input.cells.push_back(cells);
   } else if (type->kind != TypeKind::Pointer || input.scope < Scope::Region) {
     cells.kind = kind_of(type);

@@ -122,7 +122,7 @@ TEST(Check, ComparesWhatIsPrinted) {
 
 TEST(Check, AllowsAReorderedSumOnlyAfterReassociate) {
   const auto backwards = as_transformed("for (int i = n - 1; i >= 0; i--) sum += x[i];");
-  EXPECT_THAT(check(program_of(kSum), backwards, {}), DiffersAt("sum"));
+  EXPECT_THAT(check(program_of(kSum), backwards, {}), EndsAs(Verdict::Different, "in the original"));
 
   const Program program = program_of(kSum, "reassociate()");
   EXPECT_THAT(check(program, backwards, {}), EndsAs(Verdict::Same, "within a relative 1e-08"));
