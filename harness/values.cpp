@@ -102,7 +102,8 @@ double integrate(const isl::set& set, std::int64_t intervals) {
   double total = previous;
   for (std::int64_t sample = 1; sample <= samples; sample++) {
     const std::int64_t step = steps * sample / samples;
-    const auto width = static_cast<double>(step - (steps * (sample - 1) / samples));
+    const std::int64_t previous_step = steps * (sample - 1) / samples;
+    const auto width = static_cast<double>(step - previous_step);
     const double count = integrate(slice(set, first + (step * stride)), intervals);
     total += ((previous * (width - 1)) + (count * (width + 1))) / 2;
     previous = count;
