@@ -40,6 +40,15 @@ floe_library(floe_recipes FOLDERS recipes
              LINKS floe_codegen floe_clang PkgConfig::lua PkgConfig::hwloc nlohmann_json::nlohmann_json)
 floe_library(floe_harness FOLDERS harness LINKS floe_codegen nlohmann_json::nlohmann_json)
 
+# isl's C++ interface is most of what these libraries' files would otherwise spend their time compiling.
+target_precompile_headers(floe_polyhedral PRIVATE <isl/cpp.h> <fmt/format.h> <algorithm> <map> <set> <variant>)
+foreach(library floe_transforms floe_codegen)
+  get_target_property(kind ${library} TYPE)
+  if(kind STREQUAL STATIC_LIBRARY)
+    target_precompile_headers(${library} REUSE_FROM floe_polyhedral)
+  endif()
+endforeach()
+
 if(BUILD_TESTING)
   add_subdirectory(test)
 endif()

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
+#include <utility>
 
 #include "ast/build.h"
 #include "ast/rewrite.h"
@@ -250,6 +252,13 @@ std::vector<Expr> max_operands(const Expr& index) { return flattened(simplify_in
 std::optional<std::int64_t> index_constant(const Expr& index) {
   const Linear sum = linear(index);
   return sum.terms.empty() ? std::optional(sum.offset) : std::nullopt;
+}
+
+std::int64_t index_divisor(const Expr& index) {
+  const Linear sum = linear(index);
+  std::int64_t divisor = std::abs(sum.offset);
+  for (const Linear::Term& term : sum.terms) divisor = std::gcd(divisor, term.factor);
+  return divisor;
 }
 
 std::optional<std::int64_t> index_coefficient(const Expr& index, const Variable& counter) {

@@ -27,6 +27,8 @@ namespace floe {
 [[nodiscard]] std::vector<Expr> max_operands(const Expr& index);
 
 [[nodiscard]] std::optional<std::int64_t> index_constant(const Expr& index);
+/// The greatest common divisor of its constant factors and its constant term.
+[[nodiscard]] std::int64_t index_divisor(const Expr& index);
 /// The constant c such that `index` is c * counter + (something without the counter), if there is one.
 [[nodiscard]] std::optional<std::int64_t> index_coefficient(const Expr& index, const Variable& counter);
 

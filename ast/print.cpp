@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/raw_ostream.h>
 
 #include <map>
 
@@ -348,6 +349,19 @@ std::string declaration_to_c(const Type& type, const std::string& name, const Pr
   }
   return qualifiers + (type->helper ? with_prefix(type->name, style) : type->name) +
          (name.empty() ? "" : " " + name);
+}
+
+std::string identifier_from(const std::string& text) {
+  constexpr std::size_t kLongest = 24;
+  std::string name;
+  for (const char letter : text) {
+    if (llvm::isAlnum(letter))
+      name += letter;
+    else if (!name.empty() && name.back() != '_')
+      name += '_';
+  }
+  name = llvm::StringRef(name).rtrim('_').str();
+  return name.empty() || name.size() > kLongest || llvm::isDigit(name.front()) ? "value" : name;
 }
 
 std::string quoted(const std::string& text) {

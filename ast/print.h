@@ -18,6 +18,8 @@ struct PrintStyle {
 /// `double (*name)[n]`; with an empty name, the type as a cast spells it.
 [[nodiscard]] std::string declaration_to_c(const Type& type, const std::string& name,
                                            const PrintStyle& style = {});
+/// A short name made from any text: `t->cols` gives `t_cols`.
+[[nodiscard]] std::string identifier_from(const std::string& text);
 /// A C string literal that holds `text`.
 [[nodiscard]] std::string quoted(const std::string& text);
 

@@ -10,10 +10,14 @@
 
 namespace floe {
 
+/// Generated code tests on entry that no 64-bit parameter is larger in magnitude, so its bounds cannot overflow.
+inline constexpr std::int64_t kLargestParameter = std::int64_t{1} << 40;
+
 /// An integer that does not change while the region runs. isl knows it by the variable's name.
 struct Parameter {
   Variable variable;
-  /// Null for a variable of the program. Otherwise what it stands for (`t->rows`, `n * m`), computed on entry.
+  /// Null for a variable of the program. Otherwise what it stands for (`t->rows`, `n * m`), computed on
+  /// entry.
   Expr definition = {};
   isl::set is_evaluated = {};  ///< The values of earlier parameters for which the source computes it too.
 };
@@ -22,7 +26,8 @@ enum class ArrayKind : std::uint8_t {
   Memory,     ///< The program's, and a pointer may lead to it.
   Variable,   ///< The program's, but reached by its name alone.
   Temporary,  ///< Floe's to lay out: it has no value before the region, and none is needed after.
-  Token,      ///< No storage: it orders the calls with side effects, or a loop's exits.
+  Exit,       ///< No storage: it orders a pinned loop's exits against the rest of that loop.
+  Token,      ///< No storage: it orders calls with side effects and accesses to unknown memory.
 };
 
 /// Cells that are reached in one way, such as `A[][]` or `t->cell[][].value`. A scalar has rank 0.
@@ -37,10 +42,14 @@ struct ArrayNode {
   /// The first subscripts of a temporary, which `element` leaves out: code generation stores one
   /// `root` for each of their values that is needed at the same time.
   int expanded_rank = 0;
-  int row_rank = 0;  ///< The first subscripts, which select a pointer: 1 for `double **`.
-  int padding = 0;   ///< Unused elements after each row of a temporary.
+  int row_rank = 0;   ///< The first subscripts, which select a pointer: 1 for `double **`.
+  int padding = 0;    ///< Unused elements after each row of a temporary.
+  int storage = 0;    ///< Shared by arrays that are parts of the same elements, such as two fields.
+  Type pointer = {};  ///< The type of the last pointer followed; null in an object that has a name.
   bool is_live_after = true;
+  Variable span = {};  ///< Holds its range of addresses in the tests on entry.
 
+  [[nodiscard]] bool has_storage() const { return kind != ArrayKind::Exit && kind != ArrayKind::Token; }
   [[nodiscard]] int rank() const { return static_cast<int>(subscripts.size()); }
 };
 using Array = std::shared_ptr<const ArrayNode>;
@@ -50,15 +59,22 @@ struct Access {
   Array array;
   /// In the statement's counters; may hold other accesses. Null for the implied ones of a call.
   Expr lvalue;
-  isl::map cells;          ///< Instance to the cells that it may touch.
-  std::string text = {};   ///< As the source has it.
-  bool reads = false;      ///< It may read what another instance or an earlier access left there.
+  isl::map cells;         ///< Instance to the cells that it may touch.
+  std::string text = {};  ///< As the source has it.
+  bool reads = false;     ///< It may read what another instance or an earlier access left there.
   bool writes = false;
   bool is_affine = true;   ///< `cells` gives one cell for each instance.
   bool is_certain = true;  ///< Whether it happens does not depend on data.
   bool surely_writes = false;
   std::optional<Fold> fold = {};  ///< Set if it is only ever the target of updates with this operator.
   Location location = {};
+};
+
+/// A test on data that decides whether statements run. It holds for one iteration of `depth` loops.
+struct Guard {
+  int id = 0;
+  int depth = 0;
+  bool operator==(const Guard&) const = default;
 };
 
 /// Pieces of a split statement share `id`, and with it their space and their dependences.
@@ -70,6 +86,9 @@ struct Statement {
   std::vector<isl::pw_aff> transform = {};  ///< The value of each loop around it, outermost first.
   Stmt body = {};
   std::vector<Access> accesses = {};
+  /// The pinned loops and the `if`s on data around it. What its accesses surely do, they do if these let it
+  /// run.
+  std::vector<Guard> guards = {};
   bool is_header = false;  ///< It is the header of the pinned loop around it: `body` is that loop, emptied.
   bool is_source = true;   ///< Not made by Floe.
   Location location = {};
@@ -79,12 +98,13 @@ struct Node;
 using Nodes = std::vector<Node>;
 
 struct Loop {
-  int id = 0;                    ///< Of this node alone.
+  int id = 0;                     ///< Of this node alone.
   std::vector<int> lineage = {};  ///< The loops that it came from, whose handles now include it.
-  int family = 0;                ///< Shared by pieces, which one name means together.
+  int family = 0;                 ///< Shared by pieces, which one name means together.
   std::string name = {};
   bool is_descending = false;
-  /// Data decide how often it runs. It counts trips from 0 without end, and its first statement is its header.
+  /// Data decide how often it runs. It counts trips from 0 without end, and its first statement is its
+  /// header.
   bool is_pinned = false;
   bool was_parallel = false;  ///< The source has an OpenMP pragma on it.
   LoopMarks marks = {};
@@ -124,6 +144,7 @@ struct Requirement {
 struct Alias {
   Array first;
   Array second;
+  int shared_rank = 0;  ///< They only meet where this many of their first subscripts agree.
 };
 
 /// The value that the source leaves in a loop's counter, for the parameters where it sets one.
@@ -143,6 +164,8 @@ struct Kernel {
   /// exact. No transformation changes it.
   std::shared_ptr<const std::vector<Access>> source_accesses;
   std::vector<Alias> aliases;
+  /// The source cut down to what computes its irregular subscripts; see `plan_overlap_tests`.
+  std::shared_ptr<const Nodes> extent_probe;
   std::vector<FinalValue> final_values;
   Nodes body;
   std::vector<std::shared_ptr<const Dependence>> dependences;

@@ -1,0 +1,239 @@
+#include "polyhedral/extract/flat.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "ast/build.h"
+#include "ast/index.h"
+#include "ast/rewrite.h"
+#include "polyhedral/extract/exact_index.h"
+#include "polyhedral/isl.h"
+
+namespace floe {
+namespace {
+
+using Factors = std::vector<Expr>;
+
+/// coefficient * the product of the factors, which depend on no counter.
+struct Term {
+  Factors factors;
+  Expr coefficient;
+};
+using Terms = std::vector<Term>;
+
+bool is_operation(const Expr& expr, const char* op) { return expr->kind == ExprKind::Binary && expr->type == index_type() && expr->text == op; }
+
+/// `from` without one copy of each of `factors`, if it has them all.
+std::optional<Factors> divided(Factors from, const Factors& factors) {
+  for (const Expr& factor : factors) {
+    const auto same = std::ranges::find_if(from, [&](const Expr& other) { return index_constant(index_subtract(other, factor)) == 0; });
+    if (same == from.end()) return std::nullopt;
+    from.erase(same);
+  }
+  return from;
+}
+
+Expr product(const Factors& factors, std::int64_t scale) {
+  return std::accumulate(factors.begin(), factors.end(), simplify_index(integer(scale)), index_multiply);
+}
+
+void multiply(Term& term, const Expr& factor) {
+  if (index_constant(factor)) {
+    term.coefficient = index_multiply(term.coefficient, factor);
+  } else if (is_operation(factor, "*")) {
+    for (const Expr& part : factor->operands) multiply(term, part);
+  } else {
+    term.factors.push_back(simplify_index(factor));
+  }
+}
+
+/// Multiplies out an index expression, leaving whole the sums that are factors, such as `n + 2`.
+Terms terms_of(const Expr& index, const Scope& scope, Stores& stores) {
+  const std::vector<Expr>& operands = index->operands;
+  const auto is_symbolic_product = [](const Expr& part) {
+    return is_operation(part, "*") && !index_constant(part->operands[0]) && !index_constant(part->operands[1]);
+  };
+  if (!contains(index, is_symbolic_product)) return {{{}, index}};
+  if (is_operation(index, "+") || is_operation(index, "-")) {
+    Terms terms = terms_of(operands[0], scope, stores);
+    for (Term term : terms_of(operands[1], scope, stores)) {
+      multiply(term, integer(index->text == "+" ? 1 : -1));
+      terms.push_back(std::move(term));
+    }
+    return terms;
+  }
+  const auto is_invariant = [&](const Expr& part) { return !scope.varies(part) && stores.is_stable(part); };
+  if (!is_operation(index, "*") || std::ranges::none_of(operands, is_invariant)) return {{{}, index}};
+  const int fixed = index_constant(operands[0]) || !is_invariant(operands[1]) ? 0 : 1;
+  Terms terms = terms_of(operands[1 - fixed], scope, stores);
+  for (Term& term : terms) multiply(term, operands[fixed]);
+  return terms;
+}
+
+/// A stride is scale * the product of the factors.
+struct Stride {
+  Factors factors;
+  std::int64_t scale = 0;
+  int counter = 0;  ///< The innermost counter that it is first seen with.
+};
+
+class ShapeFinder {
+ public:
+  ShapeFinder(const std::vector<FlatUse>& uses, AffineReader& reader, Stores& stores, const std::string& array)
+      : uses_(uses), reader_(reader), failure_("a subscript of " + array + " leaves its row") {
+    for (const FlatUse& use : uses) terms_.push_back(terms_of(subscript_index(use.subscript, is_unsigned_int(use)), *use.scope, stores));
+  }
+
+  FlatShape find() {
+    collect_strides();
+    if (strides_.size() == 1) return as_one_dimension();
+    std::vector<std::vector<Expr>> parts;
+    for (const Terms& terms : terms_) parts.push_back(split(terms));
+    scale_strides(parts);
+    FlatShape shape{.strides = {}, .uses = std::vector(uses_.size(), Subscripts(strides_.size()))};
+    for (const Stride& stride : strides_) shape.strides.push_back(product(stride.factors, stride.scale));
+    // Uses that name a row go first: what they require may settle the others.
+    for (const bool wants_rows : {true, false})
+      for (std::size_t k = 0; k < uses_.size(); ++k)
+        if (!parts[k].empty() && names_row(parts[k]) == wants_rows) shape.uses[k] = read(parts[k], uses_[k], shape.strides);
+    return shape;
+  }
+
+ private:
+  static bool is_unsigned_int(const FlatUse& use) { return !use.subscript->type->is_signed && use.subscript->type->bytes == int_type()->bytes && is_ring(use.subscript); }
+
+  /// Whether all its arithmetic is +, - and * in its own type, so that it is right modulo that type's size.
+  static bool is_ring(const Expr& expr) {
+    if (index_within(expr) || is_lvalue(expr) || expr->kind == ExprKind::Integer) return true;
+    const bool is_operation = expr->kind == ExprKind::Binary && (expr->text == "+" || expr->text == "-" || expr->text == "*");
+    return (is_operation || expr->kind == ExprKind::Convert) && expr->type->bytes == int_type()->bytes && std::ranges::all_of(expr->operands, is_ring);
+  }
+
+  static bool names_row(const std::vector<Expr>& parts) {
+    return std::any_of(parts.begin(), parts.end() - 1, [](const Expr& part) { return index_constant(part) != 0; });
+  }
+
+  FlatShape as_one_dimension() {
+    FlatShape shape{.strides = {simplify_index(integer(1))}, .uses = {}};
+    for (const FlatUse& use : uses_) shape.uses.push_back({reader_.value(use.subscript, *use.scope)});
+    return shape;
+  }
+
+  void collect_strides() {
+    for (std::size_t k = 0; k < uses_.size(); ++k) {
+      const Scope& scope = *uses_[k].scope;
+      for (const Term& term : terms_[k]) {
+        if (term.factors.empty() || !scope.varies(term.coefficient) || position_of(term.factors)) continue;
+        if (!std::ranges::all_of(term.factors, [&](const Expr& factor) { return reader_.value(factor, scope).has_value(); })) continue;
+        int counter = scope.rank() - 1;
+        while (!mentions(term.coefficient, scope.counters[counter])) --counter;
+        strides_.push_back({term.factors, 0, counter});
+      }
+    }
+    std::ranges::stable_sort(strides_, {}, [](const Stride& stride) { return std::pair(-std::ssize(stride.factors), stride.counter); });
+    strides_.push_back({{}, 1});
+  }
+
+  [[nodiscard]] std::optional<std::size_t> position_of(const Factors& factors) const {
+    for (std::size_t k = 0; k < strides_.size(); ++k)
+      if (strides_[k].factors.size() == factors.size() && divided(factors, strides_[k].factors)) return k;
+    return std::nullopt;
+  }
+
+  /// The multiple of each stride's factors; empty if a term fits none.
+  [[nodiscard]] std::vector<Expr> split(const Terms& terms) const {
+    std::vector<Expr> parts(strides_.size(), simplify_index(integer(0)));
+    for (const Term& term : terms) {
+      Term whole{term.factors, simplify_index(integer(1))};
+      multiply(whole, term.coefficient);
+      const bool is_plain = term.factors.empty();
+      const auto fits = [&](const Stride& stride) {
+        const auto rest = divided(whole.factors, stride.factors);
+        return rest && rest->size() <= 1;
+      };
+      const auto stride = is_plain ? strides_.end() - 1 : std::ranges::find_if(strides_, fits);
+      if (stride == strides_.end()) return {};
+      Expr& part = parts[stride - strides_.begin()];
+      const Factors rest = divided(whole.factors, stride->factors).value_or(Factors{});
+      part = index_add(part, index_multiply(whole.coefficient, product(rest, 1)));
+    }
+    return parts;
+  }
+
+  /// Moves into each stride the constant that all its multiples share, as in `3 * (i * n + j) + c`.
+  void scale_strides(std::vector<std::vector<Expr>>& parts) {
+    std::int64_t common = 0;
+    for (std::size_t d = 0; d + 1 < strides_.size(); ++d) {
+      for (const std::vector<Expr>& use : parts)
+        if (!use.empty()) common = std::gcd(common, index_divisor(use[d]));
+      strides_[d].scale = std::max<std::int64_t>(common, 1);
+      for (std::vector<Expr>& use : parts)
+        if (!use.empty()) use[d] = index_floor_divide(use[d], strides_[d].scale);
+    }
+  }
+
+  /// How many steps of stride `d` fit into one of the stride before it.
+  std::optional<isl::pw_aff> extent(std::size_t d, const Scope& scope) {
+    const Stride& outer = strides_[d - 1];
+    const Stride& inner = strides_[d];
+    if (const auto rest = divided(outer.factors, inner.factors)) return reader_.value(product(*rest, outer.scale / inner.scale), scope);
+    return quotient(product(outer.factors, outer.scale), product(inner.factors, inner.scale), scope);
+  }
+
+  std::optional<isl::pw_aff> quotient(const Expr& dividend, const Expr& divisor, const Scope& scope) {
+    const Expr guarded = conditional(index_binary(">", divisor, integer(0)), index_binary("/", dividend, divisor), simplify_index(integer(0)));
+    return reader_.value_as_parameter(guarded, scope);
+  }
+
+  /// Keeps subscript `d` within its row, moving whole rows outwards if need be, as for `i * n + j - n`.
+  bool confine(Subscripts& subscripts, std::size_t d, const Scope& scope, bool is_row_named) {
+    const auto size = extent(d, scope);
+    const std::optional<isl::pw_aff> subscript = subscripts[d];
+    if (!size || !subscript) return false;
+    const bool is_divisible = divided(strides_[d - 1].factors, strides_[d].factors).has_value();
+    const isl::pw_aff zero = constant_function(scope.rank(), 0);
+    for (const int rows : {0, 1, -1, 2, -2, 3, -3, 4, -4}) {
+      const isl::pw_aff moved = subscript->sub(size->scale(rows));
+      const isl::set outside = moved.lt_set(zero).unite(moved.ge_set(*size)).intersect(scope.where);
+      if ((rows != 0 && !is_divisible) || (!is_row_named && !reader_.is_unusual(outside))) continue;
+      if (!reader_.rule_out(outside, scope.where, failure_)) continue;
+      subscripts[d] = moved;
+      if (auto& outer = subscripts[d - 1]) outer = outer->add_constant(rows);
+      return true;
+    }
+    return false;
+  }
+
+  /// An `unsigned` subscript is only the sum of its terms if that is below 2^32.
+  bool stays_unsigned(const std::optional<isl::pw_aff>& row, const Expr& stride, const Scope& scope) {
+    const auto rows = quotient(integer(UINT32_MAX), stride, scope);
+    if (!row || !rows) return false;
+    const isl::set outside = row->lt_set(constant_function(scope.rank(), 0)).unite(row->ge_set(*rows));
+    return reader_.rule_out(outside.intersect(scope.where), scope.where, failure_);
+  }
+
+  Subscripts read(const std::vector<Expr>& parts, const FlatUse& use, const std::vector<Expr>& strides) {
+    const Scope& scope = *use.scope;
+    Subscripts subscripts;
+    for (const Expr& part : parts) subscripts.push_back(reader_.value(part, scope));
+    const bool is_row_named = names_row(parts) || !scope.varies(parts.back());
+    bool fits = true;
+    for (std::size_t d = parts.size() - 1; fits && d > 0; --d) fits = confine(subscripts, d, scope, is_row_named);
+    fits = fits && (!is_unsigned_int(use) || stays_unsigned(subscripts[0], strides[0], scope));
+    return fits ? subscripts : Subscripts(parts.size());
+  }
+
+  const std::vector<FlatUse>& uses_;
+  AffineReader& reader_;
+  std::string failure_;
+  std::vector<Terms> terms_;
+  std::vector<Stride> strides_;
+};
+
+}  // namespace
+
+FlatShape recover_shape(const std::vector<FlatUse>& uses, AffineReader& reader, Stores& stores, const std::string& array) {
+  return ShapeFinder(uses, reader, stores, array).find();
+}
+
+}  // namespace floe

@@ -1,0 +1,272 @@
+#include "polyhedral/extract/walk.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "ast/build.h"
+#include "polyhedral/extract/arrays.h"
+#include "polyhedral/extract/counted_loop.h"
+#include "polyhedral/extract/exact_index.h"
+#include "polyhedral/isl.h"
+#include "polyhedral/isl_expr.h"
+#include "polyhedral/nest.h"
+
+namespace floe {
+namespace {
+
+constexpr int kDeepestNest = 24;
+
+/// What surrounds the code being read.
+struct Surroundings {
+  Scope scope;
+  std::vector<Guard> guards = {};
+  std::vector<Expr> predicates = {};  ///< Those that each statement must test, outermost first.
+  std::vector<Array> exits = {};      ///< The tokens of the pinned loops.
+};
+
+bool has_loops(const Stmt& stmt) { return contains_stmt(stmt, is_loop); }
+
+/// Whether the variable's value is used other than by loops that first assign to it.
+bool is_used_outside_its_loops(const Stmt& stmt, const Variable& variable) {
+  if (stmt->kind == StmtKind::For && stmt->init) {
+    const Stmt init = block({stmt->init});
+    const auto starts_afresh = [&](const Stmt& part) {
+      const Expr& store = part->value;
+      return store && store->text == "=" && store->kind == ExprKind::Assign && store->operands[0]->variable == variable && !mentions(store->operands[1], variable);
+    };
+    if (init->children.size() == 1 && starts_afresh(init->children[0])) return false;
+  }
+  const auto inside = [&](const Stmt& part) { return is_used_outside_its_loops(part, variable); };
+  return mentions(stmt->condition, variable) || mentions(stmt->value, variable) || mentions(stmt->init, variable) || std::ranges::any_of(stmt->children, inside);
+}
+
+class Walker {
+ public:
+  Walker(Kernel& kernel, Stores& stores)
+      : kernel_(kernel), stores_(stores), reader_(kernel, stores), values_(stores), source_(with_idioms_rewritten(kernel.region->body)) {}
+
+  void run() {
+    name_statements(source_);
+    for (const auto& [variable, value] : kernel_.region->known_on_entry) assume_value(variable, value);
+    walk(source_, {{{}, all_tuples(0)}}, kernel_.body);
+    build_arrays(kernel_, drafts_, declared_, reader_, stores_);
+    record_source_accesses();
+    for_each_statement(kernel_.body, [&](Statement& statement) {
+      const std::vector<Access> tokens = std::move(statement.accesses);
+      statement.accesses = drafts_[draft_numbers_.at(statement.id)].statement.accesses;
+      statement.accesses.insert(statement.accesses.end(), tokens.begin(), tokens.end());
+    });
+  }
+
+ private:
+  void name_statements(const Stmt& stmt) {
+    if (stmt->kind == StmtKind::Expression || (stmt->kind == StmtKind::Declare && stmt->value))
+      names_.emplace(stmt.get(), fmt::format("S{}", names_.size()));
+    for (const Stmt& child : stmt->children) name_statements(child);
+  }
+
+  void assume_value(const Variable& variable, std::int64_t value) {
+    if (stores_.may_change({variable})) return values_.set(variable, cast(variable->type, integer(value)));
+    const auto parameter = reader_.value(reference(variable), {{}, all_tuples(0)});
+    if (parameter) kernel_.context = kernel_.context.intersect(parameter->eq_set(constant_function(0, value)).params());
+  }
+
+  void walk(const Stmt& stmt, const Surroundings& around, Nodes& out) {
+    if (stmt->kind == StmtKind::Block) {
+      for (const Stmt& child : stmt->children) walk(child, around, out);
+    } else if (stmt->kind == StmtKind::If) {
+      walk_if(stmt, around, out);
+    } else if (is_loop(stmt)) {
+      walk_loop(stmt, around, out);
+    } else {
+      if (stmt->kind == StmtKind::Declare && !kernel_.region->named_after.contains(stmt->variable)) declared_[stmt->variable] = around.scope.rank();
+      add_statement(stmt, around, out);
+    }
+  }
+
+  Draft& add_draft(const Stmt& stmt, const Surroundings& around, Values& values) {
+    Draft& draft = drafts_.emplace_back(read_statement(stmt, around.scope, values, reader_, stores_));
+    draft.statement.guards = around.guards;
+    return draft;
+  }
+
+  /// Records what a bound or an affine condition reads, which no statement of the model does.
+  void note_reads(const Expr& expr, const Surroundings& around) {
+    Values values = values_;
+    add_draft(evaluate(values.resolved(expr)), around, values);
+  }
+
+  void add_statement(const Stmt& stmt, const Surroundings& around, Nodes& out) {
+    assigned_.merge(variables_set_in(stmt));
+    Statement statement = add_draft(stmt, around, values_).statement;
+    if (statement.body->kind == StmtKind::Block && statement.body->children.empty()) return;
+    statement.id = kernel_.new_id();
+    draft_numbers_[statement.id] = drafts_.size() - 1;
+    const int rank = around.scope.rank();
+    statement.transform = coordinates(rank, 0, rank);
+    statement.is_header = is_loop(stmt);
+    visit_stmts(stmt, [&](const Stmt& part) {
+      if (const auto name = names_.find(part.get()); name != names_.end()) statement.names.push_back(name->second);
+    });
+    for (auto predicate = around.predicates.rbegin(); predicate != around.predicates.rend(); ++predicate) add_test(*predicate, around, statement);
+    add_exit_tokens(stmt, around, statement);
+    out.emplace_back(std::move(statement));
+  }
+
+  /// Puts the statement, whose draft is the last, under a predicate.
+  void add_test(const Expr& predicate, const Surroundings& around, Statement& statement) {
+    Draft test = read_statement(evaluate(predicate), around.scope, values_, reader_, stores_);
+    std::vector<Mention>& mentions = drafts_.back().mentions;
+    const Expr condition = rewrite(test.statement.body->value, [&](const Expr& part) {
+      return part->kind == ExprKind::Access ? make_expr({.kind = ExprKind::Access, .type = part->type, .value = std::ssize(mentions)}) : part;
+    });
+    mentions.push_back(std::move(test.mentions.front()));
+    statement.body = if_then(condition, statement.body);
+  }
+
+  /// Whatever may end a pinned loop's trip writes its token, and all else in it reads that.
+  static void add_exit_tokens(const Stmt& stmt, const Surroundings& around, Statement& statement) {
+    const bool may_leave = is_loop(stmt) || jumps_out(stmt, StmtKind::Break) || jumps_out(stmt, StmtKind::Continue);
+    const int rank = around.scope.rank();
+    for (const Array& token : around.exits) {
+      const bool writes = may_leave && token == around.exits.back();
+      statement.accesses.push_back({.array = token, .lvalue = nullptr, .cells = tuple_map(rank, coordinates(rank, 0, token->rank())),
+                                    .text = writes ? token->name : "the loop's body", .reads = true, .writes = writes, .location = stmt->location});
+    }
+  }
+
+  void walk_branches(const Stmt& stmt, const Expr& condition, const Surroundings& then, const Surroundings& otherwise, Nodes& out) {
+    Values other = values_;
+    walk(stmt->children[0], then, out);
+    std::swap(other, values_);
+    walk(stmt->children[1], otherwise, out);
+    values_.join(condition, other, Values(values_));
+  }
+
+  void walk_if(const Stmt& stmt, const Surroundings& around, Nodes& out) {
+    values_.forget_set_in(evaluate(stmt->condition));
+    const Expr condition = values_.resolved(stmt->condition);
+    const Outcomes outcomes = reader_.outcomes(condition, around.scope);
+    if (!outcomes.is_exact && !has_loops(stmt)) return add_statement(stmt, around, out);
+    Surroundings then = around;
+    Surroundings otherwise = around;
+    then.scope.where = outcomes.may_hold;
+    otherwise.scope.where = outcomes.may_fail;
+    if (outcomes.is_exact) {
+      note_reads(stmt->condition, around);
+    } else {
+      // The outcome goes into a temporary that each statement tests, which leaves the loops free to move.
+      const Variable outcome = make_variable("is_taken", int_type());
+      stores_.add_store({outcome});
+      const bool is_int = same_type(stmt->condition->type, int_type());
+      walk(declare(outcome, is_int ? stmt->condition : unary("!", unary("!", stmt->condition))), around, out);
+      put_under(reference(outcome), then);
+      put_under(unary("!", reference(outcome)), otherwise);
+    }
+    walk_branches(stmt, condition, then, otherwise, out);
+  }
+
+  void put_under(const Expr& predicate, Surroundings& around) {
+    around.predicates.push_back(predicate);
+    around.guards.push_back({kernel_.new_id(), around.scope.rank()});
+    around.scope.is_certain = false;
+  }
+
+  Expr first_value(const Stmt& loop, const Surroundings& around) {
+    const auto increment = counter_of(loop);
+    if (!increment || !stores_.is_only_named(increment->variable)) return nullptr;
+    const Variable& counter = increment->variable;
+    if (Expr known = values_.value_of(counter)) return known;
+    return around.scope.rank() == 0 && !assigned_.contains(counter) ? reader_.value_on_entry(counter) : nullptr;
+  }
+
+  void walk_loop(const Stmt& stmt, const Surroundings& around, Nodes& out) {
+    if (around.scope.rank() == kDeepestNest) throw Refusal(fmt::format("loops are nested more than {} deep", kDeepestNest), stmt->location);
+    for (const Stmt& init : block({stmt->init})->children) {
+      if (init->kind != StmtKind::Expression) walk(init, around, out);
+      else for (const Expr& part : comma_parts(init->value)) walk(evaluate(part), around, out);
+    }
+    const Expr first = first_value(stmt, around);
+    values_.forget_set_in(stmt);
+    assigned_.merge(variables_set_in(stmt));
+    const Values throughout = values_;
+    const auto counted = as_counted_loop(stmt, first, around.scope, values_, reader_);
+    const auto increment = counter_of(stmt);
+    Loop loop = new_loop(kernel_, increment ? increment->variable->name : "while");
+    loop.location = stmt->location;
+    loop.was_parallel = stmt->marks.parallel;
+    counted ? fill_counted(stmt, *counted, around, loop) : fill_pinned(stmt, around, loop);
+    out.emplace_back(std::move(loop));
+    values_ = throughout;
+    if (counted) set_final_value(stmt, *counted, around, out);
+  }
+
+  void fill_counted(const Stmt& stmt, const CountedLoop& counted, Surroundings around, Loop& loop) {
+    const Variable& source = counted.increment.variable;
+    loop.is_descending = counted.increment.step < 0;
+    around.scope = counted.inside;
+    values_.bind_counter(source, in_source_type(source->type, reference(around.scope.counters.back())));
+    Surroundings tested = around;
+    tested.scope.where = counted.inside.where.unite(counted.exits);
+    const bool loads = contains(values_.resolved(stmt->condition), [](const Expr& part) {
+      const auto path = path_of(part);
+      return path && (path->is_in_memory() || !path->steps.empty());
+    });
+    if (loads) note_reads(rewrite(stmt->condition, [](const Expr& part) { return is_store(part) ? part->operands[0] : part; }), tested);
+    walk(counted.body, around, loop.body);
+  }
+
+  void fill_pinned(const Stmt& stmt, Surroundings around, Loop& loop) {
+    const int depth = around.scope.rank();
+    loop.is_pinned = true;
+    around.exits.push_back(add_token(kernel_, ArrayKind::Exit, "the exit from loop " + loop.name, depth));
+    around.scope.counters.push_back(make_variable(loop.name + "_trip", index_type()));
+    around.scope.where = extended(around.scope.where, 1).intersect(coordinate(depth + 1, depth).ge_set(constant_function(depth + 1, 0)));
+    around.scope.is_certain = false;
+    around.guards.push_back({loop.id, depth + 1});
+    add_statement(make_stmt({.kind = stmt->kind, .value = stmt->value, .condition = stmt->condition, .children = {block({})}, .location = stmt->location}),
+                  around, loop.body);
+    around.predicates.clear();
+    walk(stmt->children[0], around, loop.body);
+  }
+
+  /// The model's counter is its own, so the source's is assigned its last value where anything may read that.
+  void set_final_value(const Stmt& stmt, const CountedLoop& counted, const Surroundings& around, Nodes& out) {
+    const Variable& source = counted.increment.variable;
+    const bool is_local_to_loop = contains_stmt(stmt->init, [&](const Stmt& part) { return part->variable == source; });
+    if (is_local_to_loop || !(kernel_.region->live_after.contains(source) || Path{source}.is_in_memory() || is_used_outside_its_loops(source_, source))) return;
+    const isl::pw_aff last = least_output(as_relation(counted.exits, around.scope.rank()), 0);
+    const Expr value = value_expr(last, names_of(kernel_.parameters), around.scope.counters);
+    const Expr typed = out_of_range(last, source->type).is_empty() || source->type->is_signed ? in_source_type(source->type, value) : cast(source->type, value);
+    add_statement(evaluate(assign("=", reference(source), typed)), around, out);
+  }
+
+  void record_source_accesses() {
+    std::vector<Access> all;
+    for (const Draft& draft : drafts_) {
+      for (Access access : draft.statement.accesses) {
+        access.is_certain = access.is_certain && draft.statement.guards.empty();
+        if (access.lvalue && access.array->kind != ArrayKind::Temporary) all.push_back(std::move(access));
+      }
+    }
+    kernel_.source_accesses = std::make_shared<const std::vector<Access>>(std::move(all));
+  }
+
+  Kernel& kernel_;
+  Stores& stores_;
+  AffineReader reader_;
+  Values values_;
+  Stmt source_;
+  std::map<const StmtNode*, std::string> names_;
+  std::vector<Draft> drafts_;
+  std::map<int, std::size_t> draft_numbers_;
+  DeclarationDepths declared_;
+  std::set<Variable> assigned_;  ///< By the code read so far.
+};
+
+}  // namespace
+
+void model_region(Kernel& kernel, Stores& stores) { Walker(kernel, stores).run(); }
+
+}  // namespace floe

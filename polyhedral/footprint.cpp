@@ -1,0 +1,55 @@
+#include "polyhedral/footprint.h"
+
+#include "ast/index.h"
+#include "polyhedral/isl.h"
+#include "polyhedral/nest.h"
+
+namespace floe {
+namespace {
+
+/// All cells of an object whose extents are constants; nothing for any other array.
+isl::set declared_cells(const Array& array) {
+  const int rank = array->rank();
+  isl::set cells = all_tuples(rank);
+  const isl::set nothing = isl::set::empty(cells.space());
+  if (array->pointer) return nothing;
+  int dimension = rank;
+  for (Expr part = array->element; !part->operands.empty(); part = part->operands[0]) {
+    if (part->kind != ExprKind::Index) continue;
+    const Expr& extent = part->operands[0]->type->extent;
+    const auto size = extent ? index_constant(extent) : std::nullopt;
+    if (!size || !index_coefficient(part->operands[1], array->subscripts[dimension - 1])) return nothing;
+    const isl::pw_aff subscript = coordinate(rank, --dimension);
+    cells = cells.intersect(subscript.ge_set(constant_function(rank, 0)))
+                .intersect(subscript.lt_set(constant_function(rank, *size)));
+  }
+  return dimension == array->expanded_rank ? cells : nothing;
+}
+
+}  // namespace
+
+isl::map footprint(const Nodes& nodes, int depth, const Array& array, const AccessFilter& chosen) {
+  isl::map cells = isl::map::empty(all_pairs(depth, array->rank()).space());
+  for_each_statement(nodes, [&](const Statement& statement) {
+    for (const Access& access : statement.accesses)
+      if (access.array == array && (!chosen || chosen(access)))
+        cells = cells.unite(loop_values(statement, depth).reverse().apply_range(access.cells));
+  });
+  return cells.coalesce();
+}
+
+isl::set source_footprint(const Kernel& kernel, const Array& array, const AccessFilter& chosen) {
+  isl::set cells = isl::set::empty(tuple_space(array->rank()));
+  for (const Access& access : *kernel.source_accesses)
+    if (access.array == array && (!chosen || chosen(access))) cells = cells.unite(access.cells.range());
+  return cells.coalesce();
+}
+
+isl::set existing_cells(const Kernel& kernel, const Array& array) {
+  const auto is_sure = [](const Access& access) {
+    return access.is_affine && access.is_certain && (access.reads || access.writes);
+  };
+  return source_footprint(kernel, array, is_sure).unite(declared_cells(array));
+}
+
+}  // namespace floe

@@ -1,0 +1,19 @@
+// Which arrays must be shown not to overlap, and how their extents are found.
+#pragma once
+#include "polyhedral/kernel.h"
+
+namespace floe {
+
+/// The pairs of the program's arrays that the model takes to be apart, though C does not promise it.
+[[nodiscard]] std::vector<std::pair<Array, Array>> pairs_to_test(const Kernel& kernel);
+
+[[nodiscard]] bool is_written_by_source(const Kernel& kernel, const Array& array);
+/// Whether its extent is neither a declared size nor an affine footprint, so that it must be probed.
+[[nodiscard]] bool has_irregular_extent(const Kernel& kernel, const Array& array);
+
+/// Sets `extent_probe` to the source's loops, cut down to what computes irregular subscripts and notes their
+/// addresses in the arrays' spans. It only reads the program's memory. Where that cannot be done, because a
+/// subscript depends on what the region writes, the arrays in question become aliases.
+void plan_overlap_tests(Kernel& kernel);
+
+}  // namespace floe

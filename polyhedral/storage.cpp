@@ -1,0 +1,145 @@
+#include "polyhedral/storage.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "ast/build.h"
+#include "ast/index.h"
+#include "polyhedral/isl.h"
+#include "polyhedral/nest.h"
+
+namespace floe {
+namespace {
+
+Expr access_node(const Array& array, int number) {
+  return make_expr({.kind = ExprKind::Access, .type = array->element->type, .value = number});
+}
+
+Stmt transfer_body(const Buffer& buffer, Transfer transfer, Fold fold) {
+  const Expr original = access_node(buffer.original, 0);
+  const Expr copy = access_node(buffer.array, 1);
+  switch (transfer) {
+    case Transfer::In:
+      return evaluate(assign("=", copy, original));
+    case Transfer::Out:
+      return evaluate(assign("=", original, copy));
+    case Transfer::Clear:
+      return evaluate(assign("=", copy, identity_of(fold, copy->type)));
+    case Transfer::Merge:
+      return evaluate(fold_into({fold, original, copy}));
+  }
+  return nullptr;
+}
+
+Access plain_access(const Array& array, Expr lvalue, const isl::map& cells, bool reads, bool writes) {
+  return {.array = array,
+          .lvalue = std::move(lvalue),
+          .cells = cells,
+          .text = array->name,
+          .reads = reads,
+          .writes = writes,
+          .surely_writes = writes};
+}
+
+/// Its space is (o, s).
+Statement transfer_statement(Kernel& kernel, const Buffer& buffer, const isl::map& cells, Transfer transfer,
+                             Fold fold) {
+  const ArrayNode& original = *buffer.original;
+  const int rank = buffer.depth + original.rank();
+  const bool fills = transfer == Transfer::In || transfer == Transfer::Clear;
+  Statement statement{.id = kernel.new_id(),
+                      .names = {unused_name(kernel, buffer.array->name + (fills ? "_in" : "_out"))},
+                      .domain = as_tuples(cells).coalesce(),
+                      .transform = coordinates(rank, 0, buffer.depth),
+                      .body = transfer_body(buffer, transfer, fold),
+                      .is_source = false};
+  for (const std::string& name : buffer.loop_names)
+    statement.counters.push_back(make_variable(name, index_type()));
+  Expr element = original.element;
+  for (const Variable& subscript : original.subscripts) {
+    statement.counters.push_back(make_variable(subscript->name, index_type()));
+    element = substitute_index(element, subscript, reference(statement.counters.back()));
+  }
+  const isl::map cell = tuple_map(rank, coordinates(rank, buffer.depth, original.rank()));
+  const isl::map place = side_by_side(tuple_map(rank, statement.transform), cell.apply_range(buffer.layout));
+  statement.accesses = {plain_access(buffer.original, element, cell,
+                                     transfer == Transfer::In || transfer == Transfer::Merge, !fills),
+                        plain_access(buffer.array, buffer.array->element, place, !fills, fills)};
+  return statement;
+}
+
+}  // namespace
+
+Buffer make_buffer(Kernel& kernel, int loop, const Array& original, const std::string& name,
+                   const isl::map& layout, int padding) {
+  Buffer buffer{.original = original, .array = nullptr, .layout = layout, .loop_names = {}};
+  for (const Loop* around : path_to(kernel, loop)) buffer.loop_names.push_back(around->name);
+  buffer.depth = static_cast<int>(buffer.loop_names.size());
+  const Variable root = make_variable(name, with_const(original->element->type, false));
+  const int id = kernel.new_id();
+  ArrayNode array{.id = id,
+                  .name = name,
+                  .kind = ArrayKind::Temporary,
+                  .root = root,
+                  .element = reference(root),
+                  .expanded_rank = buffer.depth + range_rank(layout),
+                  .padding = padding,
+                  .storage = id,
+                  .is_live_after = false};
+  for (int k = 0; k < array.expanded_rank; ++k)
+    array.subscripts.push_back(make_variable(fmt::format("s{}", k), index_type()));
+  buffer.array = kernel.arrays.emplace_back(std::make_shared<const ArrayNode>(std::move(array)));
+  return buffer;
+}
+
+isl::map compact_layout(const isl::map& cells) {
+  const int rank = range_rank(cells);
+  std::vector<isl::pw_aff> kept;
+  for (const int output : essential_outputs(cells)) kept.push_back(coordinate(rank, output));
+  return tuple_map(rank, kept);
+}
+
+void redirect(Nodes& nodes, const Buffer& buffer, const AccessFilter& chosen) {
+  for_each_statement(nodes, [&](Statement& statement) {
+    for (Access& access : statement.accesses) {
+      if (access.array != buffer.original || (chosen && !chosen(access))) continue;
+      access.array = buffer.array;
+      access.lvalue = buffer.array->element;
+      access.cells =
+          side_by_side(loop_values(statement, buffer.depth), access.cells.apply_range(buffer.layout));
+    }
+  });
+}
+
+Node transfer_nest(Kernel& kernel, const Buffer& buffer, const isl::map& cells, Transfer transfer,
+                   Fold fold) {
+  Statement statement = transfer_statement(kernel, buffer, cells, transfer, fold);
+  const int rank = rank_of(statement.domain);
+  const isl::pw_multi_aff place = buffer.layout.as_pw_multi_aff();
+  const int loops = range_rank(buffer.layout);
+  for (int k = 0; k < loops; ++k)
+    statement.transform.push_back(
+        compose(place.at(k), rank, coordinates(rank, buffer.depth, buffer.original->rank())));
+  Node nest = std::move(statement);
+  for (int k = loops - 1; k >= 0; --k) {
+    Loop loop = new_loop(kernel, fmt::format("{}_{}", buffer.array->name, k + 1));
+    loop.body.push_back(std::move(nest));
+    nest = std::move(loop);
+  }
+  return nest;
+}
+
+std::string unused_name(const Kernel& kernel, const std::string& base) {
+  std::set<std::string> taken;
+  for (const Array& array : kernel.arrays) taken.insert(array->name);
+  for_each_loop(kernel.body, [&](const LoopPath& path) { taken.insert(path.back()->name); });
+  for_each_statement(kernel.body, [&](const Statement& statement) {
+    taken.insert(statement.names.begin(), statement.names.end());
+  });
+  std::string name = base;
+  for (int number = 2; taken.contains(name); ++number) name = base + std::to_string(number);
+  return name;
+}
+
+}  // namespace floe

@@ -1,0 +1,42 @@
+// Giving data storage of its own in each iteration of a loop. Code generation later keeps only as much
+// of that storage as the final order needs.
+#pragma once
+#include "polyhedral/footprint.h"
+
+namespace floe {
+
+/// A temporary that stands in for some cells of `original` inside a loop: in iteration o of that loop and
+/// those around it, cell s is held at (o, layout(s)).
+struct Buffer {
+  Array original;
+  Array array;
+  isl::map layout;
+  int depth = 0;                        ///< The length of o.
+  std::vector<std::string> loop_names;  ///< Of the loops that give o.
+};
+
+[[nodiscard]] Buffer make_buffer(Kernel& kernel, int loop, const Array& original, const std::string& name,
+                                 const isl::map& layout, int padding = 0);
+
+/// The layout that keeps just the subscripts which tell apart the cells of one iteration.
+[[nodiscard]] isl::map compact_layout(const isl::map& cells);
+
+/// Makes the chosen accesses to the original use the buffer.
+void redirect(Nodes& nodes, const Buffer& buffer, const AccessFilter& chosen);
+
+enum class Transfer : std::uint8_t {
+  In,     ///< From the original to the buffer.
+  Out,    ///< Back.
+  Clear,  ///< The identity of `fold` to the buffer.
+  Merge,  ///< Folds the buffer into the original.
+};
+
+/// A nest of ordinary loops around an ordinary statement that transfers `cells`, { o -> s }, in the buffer's
+/// order.
+[[nodiscard]] Node transfer_nest(Kernel& kernel, const Buffer& buffer, const isl::map& cells,
+                                 Transfer transfer, Fold fold = Fold::Sum);
+
+/// `base`, or `base2`, `base3`...: a name that no statement, loop or array has yet.
+[[nodiscard]] std::string unused_name(const Kernel& kernel, const std::string& base);
+
+}  // namespace floe
