@@ -3,7 +3,8 @@
 
 namespace floe {
 
-/// Takes a fact about the parameters, in isl's notation, as known, and has the generated code test it on entry.
+/// Takes a fact about the parameters, in isl's notation, as known, and has the generated code test it on
+/// entry.
 [[nodiscard]] Transformed assume(Kernel kernel, const std::string& fact);
 
 }  // namespace floe

@@ -3,8 +3,9 @@
 
 namespace floe {
 
-/// Cuts each loop into tiles of `sizes` iterations. The control loops, which the result names, count the tiles'
-/// first values and go, in the order given, just outside the outermost of the loops. `names` may be empty.
+/// Cuts each loop into tiles of `sizes` iterations. The control loops, which the result names, count the
+/// tiles' first values and go, in the order given, just outside the outermost of the loops. `names` may be
+/// empty.
 [[nodiscard]] Transformed tile(Kernel kernel, const std::vector<Selection>& loops,
                                const std::vector<std::int64_t>& sizes, const std::vector<std::string>& names);
 

@@ -1,0 +1,54 @@
+#include "transforms/affine/distribute.h"
+
+#include <map>
+#include <utility>
+
+#include "transforms/affine/arguments.h"
+#include "transforms/affine/editing.h"
+
+namespace floe {
+namespace {
+
+bool stands_alone(const Node& node) { return node.loop() || node.statement()->is_source; }
+
+/// One group for each loop or source statement. Floe's own statements stay with what precedes them, if
+/// anything does.
+std::vector<Nodes> groups_of(const Nodes& body) {
+  std::vector<Nodes> groups(1);
+  bool is_taken = false;
+  for (const Node& node : body) {
+    if (stands_alone(node) && std::exchange(is_taken, true)) groups.emplace_back();
+    groups.back().push_back(node);
+  }
+  return groups;
+}
+
+}  // namespace
+
+Transformed distribute(Kernel kernel, const Selection& loop) {
+  require_changeable(kernel, loop);
+  std::vector<Selection> copies;
+  // Copies of different pieces are one loop if they start with the same appearance of the same statement.
+  std::map<std::pair<int, int>, std::size_t> index_of;
+  for (const int piece : loop) {
+    const Loop original = find_loop(kernel, piece);
+    std::map<int, int> appearances;
+    Nodes replacement;
+    for (Nodes& group : groups_of(original.body)) {
+      const int first = placements(group).front().statement->id;
+      const auto [entry, is_new] = index_of.try_emplace({first, appearances[first]++}, copies.size());
+      if (is_new) copies.emplace_back();
+      Loop copy = without_body(original);
+      make_piece(kernel, copy);
+      copies[entry->second].push_back(copy.id);
+      copy.family = copies[entry->second].front();
+      copy.body = std::move(group);
+      replacement.emplace_back(std::move(copy));
+    }
+    replace_loop(kernel, piece, std::move(replacement));
+  }
+  refresh_strides(kernel);
+  return {std::move(kernel), std::move(copies)};
+}
+
+}  // namespace floe
