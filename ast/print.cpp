@@ -375,7 +375,7 @@ std::string helpers_to_c(const Stmt& stmt, const PrintStyle& style, std::set<std
   const std::function<void(const std::shared_ptr<const Helper>&)> define = [&](const auto& helper) {
     if (!helper || !printed.insert(helper->name).second) return;
     for (const auto& needed : helper->needs) define(needed);
-    text += with_prefix(helper->definition, style) + "\n";
+    if (!helper->definition.empty()) text += with_prefix(helper->definition, style) + "\n";
   };
   const auto define_type = [&](Type type) {
     for (; type; type = type->element) define(type->helper);

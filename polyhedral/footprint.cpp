@@ -1,5 +1,7 @@
 #include "polyhedral/footprint.h"
 
+#include <algorithm>
+
 #include "ast/index.h"
 #include "polyhedral/isl.h"
 #include "polyhedral/nest.h"
@@ -43,6 +45,17 @@ isl::set source_footprint(const Kernel& kernel, const Array& array, const Access
   for (const Access& access : *kernel.source_accesses)
     if (access.array == array && (!chosen || chosen(access))) cells = cells.unite(access.cells.range());
   return cells.coalesce();
+}
+
+bool touches_existing_cells(const Kernel& kernel, const Statement& statement, const Access& access) {
+  if (!access.is_affine) return false;
+  if (access.array->rank() == access.array->expanded_rank && !access.array->pointer) return true;
+  // A pinned loop's guard is harmless: what is added beside the statement runs under it as well.
+  const bool is_under_test =
+      std::ranges::any_of(statement.guards, [](const Guard& guard) { return guard.is_test; });
+  return (access.is_certain && !is_under_test) || statement.domain.apply(access.cells)
+                                                      .intersect_params(kernel.context)
+                                                      .is_subset(existing_cells(kernel, access.array));
 }
 
 isl::set existing_cells(const Kernel& kernel, const Array& array) {

@@ -18,6 +18,10 @@ using AccessFilter = std::function<bool(const Access&)>;
 [[nodiscard]] isl::set source_footprint(const Kernel& kernel, const Array& array,
                                         const AccessFilter& chosen = {});
 
+/// Whether the cells that the access may touch all exist, even where data keep the source from touching them.
+[[nodiscard]] bool touches_existing_cells(const Kernel& kernel, const Statement& statement,
+                                          const Access& access);
+
 /// The cells that are known to exist: those that the source surely touches, and all of a declared array.
 [[nodiscard]] isl::set existing_cells(const Kernel& kernel, const Array& array);
 

@@ -10,7 +10,8 @@
 
 namespace floe {
 
-/// Generated code tests on entry that no 64-bit parameter is larger in magnitude, so its bounds cannot overflow.
+/// Generated code tests on entry that no 64-bit parameter is larger in magnitude, so its bounds cannot
+/// overflow.
 inline constexpr std::int64_t kLargestParameter = std::int64_t{1} << 40;
 
 /// An integer that does not change while the region runs. isl knows it by the variable's name.
@@ -19,7 +20,7 @@ struct Parameter {
   /// Null for a variable of the program. Otherwise what it stands for (`t->rows`, `n * m`), computed on
   /// entry.
   Expr definition = {};
-  isl::set is_evaluated = {};  ///< The values of earlier parameters for which the source computes it too.
+  isl::set is_evaluated;  ///< The values of earlier parameters for which the source computes it too.
 };
 
 enum class ArrayKind : std::uint8_t {
@@ -74,6 +75,7 @@ struct Access {
 struct Guard {
   int id = 0;
   int depth = 0;
+  bool is_test = false;  ///< An `if`, rather than a pinned loop.
   bool operator==(const Guard&) const = default;
 };
 
@@ -111,7 +113,7 @@ struct Loop {
   std::optional<Role> role = {};  ///< Code generation's: a single trip that stands for a Section.
   std::string meaning = {};       ///< What it counts, where the source does not say.
   Location location = {};
-  Nodes body = {};
+  Nodes body;
 };
 
 struct Node : std::variant<Loop, Statement> {

@@ -11,8 +11,9 @@ namespace floe {
 namespace {
 
 /// Iterations less than this far apart may run in lockstep.
-std::int64_t strip_width(const LoopMarks& marks) {
-  const std::int64_t iterations = std::int64_t{marks.lanes} * (marks.jam ? marks.unroll : 1);
+std::int64_t strip_width(const Loop& loop) {
+  const LoopMarks& marks = loop.marks;
+  const std::int64_t iterations = std::int64_t{marks.lanes} * (is_jammed(loop) ? marks.unroll : 1);
   return (iterations - 1) * marks.stride + 1;
 }
 
@@ -40,7 +41,7 @@ isl::set broken_by_statement_order(const Dependence& dependence, const Placement
   // Jammed copies of one statement, or of a whole innermost body, follow each other in order.
   if (!is_self && (shared == 0 || has_inner_loops(*a.loops[shared - 1]))) return pairs;
   for (int depth = 0; depth < shared; ++depth)
-    if (a.loops[depth]->marks.jam && a.loops[depth]->marks.lanes == 1)
+    if (is_jammed(*a.loops[depth]) && a.loops[depth]->marks.lanes == 1)
       pairs = pairs.intersect(lead_at(a, b, depth).eq_set(constant_function(rank_of(pairs), 0)));
   return pairs;
 }
@@ -60,7 +61,7 @@ bool check_pairs(const Dependence& dependence, const Placement& a, const Placeme
     if (!goes_on_after(pairs.intersect(lead.lt_set(zero)), depth, false)) return false;
     const bool is_parallel = is_shared_among_threads(a.loops, depth);
     if (is_parallel && !goes_on_after(pairs.intersect(lead.gt_set(zero)), depth, true)) return false;
-    const std::int64_t width = strip_width(a.loops[depth]->marks);
+    const std::int64_t width = strip_width(*a.loops[depth]);
     pairs = pairs.intersect(width == 1 ? lead.eq_set(zero)
                                        : lead.ge_set(zero).intersect(lead.lt_set(zero.add_constant(width))));
   }

@@ -105,7 +105,7 @@ void replace_loop(Kernel& kernel, int loop, Nodes replacement) {
 
 Loop new_loop(Kernel& kernel, std::string name) {
   const int id = kernel.new_id();
-  return {.id = id, .lineage = {id}, .family = id, .name = std::move(name)};
+  return {.id = id, .lineage = {id}, .family = id, .name = std::move(name), .body = {}};
 }
 
 void make_piece(Kernel& kernel, Loop& loop) {

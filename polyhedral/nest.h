@@ -24,6 +24,11 @@ void edit_loops(Nodes& nodes, const std::function<void(Loop&)>& action);
 /// Removes the statements, and the loops that this leaves empty.
 void remove_statements(Nodes& nodes, const std::function<bool(const Statement&)>& is_unwanted);
 [[nodiscard]] bool has_inner_loops(const Loop& loop);
+/// An innermost loop has nothing to jam, whatever its marks say.
+[[nodiscard]] inline bool is_jammed(const Loop& loop) { return loop.marks.jam && has_inner_loops(loop); }
+[[nodiscard]] inline bool runs_in_lockstep(const Loop& loop) {
+  return is_jammed(loop) || loop.marks.lanes > 1;
+}
 
 /// The loops from the outermost to the one with this identity.
 [[nodiscard]] LoopPath path_to(const Kernel& kernel, int loop);

@@ -11,7 +11,8 @@
 namespace floe {
 namespace {
 
-bool has_source_access(const Kernel& kernel, const Array& array, const std::function<bool(const Access&)>& chosen) {
+bool has_source_access(const Kernel& kernel, const Array& array,
+                       const std::function<bool(const Access&)>& chosen) {
   return std::ranges::any_of(*kernel.source_accesses, [&](const Access& access) {
     return access.array == array && (access.reads || access.writes) && chosen(access);
   });
@@ -27,12 +28,15 @@ bool is_promised_apart(const Array& a, const Array& b) {
 bool have_unrelated_types(const Array& a, const Array& b) {
   const Type& x = a->element->type;
   const Type& y = b->element->type;
-  const auto is_scalar = [](const Type& type) { return (is_arithmetic(type) && type->bytes > 1) || type->kind == TypeKind::Pointer; };
+  const auto is_scalar = [](const Type& type) {
+    return (is_arithmetic(type) && type->bytes > 1) || type->kind == TypeKind::Pointer;
+  };
   return is_scalar(x) && is_scalar(y) && (x->kind != y->kind || x->bytes != y->bytes);
 }
 
 bool are_aliases(const Kernel& kernel, const Array& a, const Array& b) {
-  return std::ranges::any_of(kernel.aliases, [&](const Alias& alias) { return alias.first == a && alias.second == b; });
+  return std::ranges::any_of(kernel.aliases,
+                             [&](const Alias& alias) { return alias.first == a && alias.second == b; });
 }
 
 /// Builds the probe for some arrays. Statements that it needs are kept whole; in the others only the
@@ -59,16 +63,21 @@ class Slicer {
   void cut_down(Statement& statement) {
     statement_ = &statement;
     used_.clear();
-    const bool is_needed = std::ranges::any_of(statement.accesses, [&](const Access& access) { return access.writes && needed_.contains(access.array); });
+    const bool is_needed = std::ranges::any_of(statement.accesses, [&](const Access& access) {
+      return access.writes && needed_.contains(access.array);
+    });
     const Stmt notes = probes_in(statement.body, is_needed);
     statement.body = notes;
     for (std::size_t k = 0; k < statement.accesses.size(); ++k) {
       Access& access = statement.accesses[k];
-      if (access.lvalue && !used_.contains(k)) access = {.array = access.array, .lvalue = nullptr, .cells = isl::map::empty(access.cells.space())};
+      if (access.lvalue && !used_.contains(k))
+        access = {.array = access.array, .lvalue = nullptr, .cells = isl::map::empty(access.cells.space())};
       if ((is_empty(notes) && !is_needed) || access.lvalue || !access.reads) continue;
-      // The probe must leave each pinned loop when the source does, and cannot follow a write through a pointer.
+      // The probe must leave each pinned loop when the source does, and cannot follow a write through a
+      // pointer.
       if (access.array->kind == ArrayKind::Exit) needed_.insert(access.array);
-      if (access.writes && access.array->kind == ArrayKind::Temporary && needed_.contains(access.array)) is_possible_ = false;
+      if (access.writes && access.array->kind == ArrayKind::Temporary && needed_.contains(access.array))
+        is_possible_ = false;
     }
   }
 
@@ -76,12 +85,16 @@ class Slicer {
   Expr keep(const Expr& expr) {
     floe::visit(expr, [&](const Expr& part) {
       if (part->callee && part->callee->effects != Effects::None) is_possible_ = false;
-      if (part->kind == ExprKind::Index || part->kind == ExprKind::Member || (part->kind == ExprKind::Unary && part->text == "*")) is_possible_ = false;
+      if (part->kind == ExprKind::Index || part->kind == ExprKind::Member ||
+          (part->kind == ExprKind::Unary && part->text == "*"))
+        is_possible_ = false;
       if (part->variable) needed_locals_.insert(part->variable);
       if (part->kind != ExprKind::Access) return;
       const Array& array = keep_address(part).array;
-      if (array->kind == ArrayKind::Temporary) needed_.insert(array);
-      else if (is_written_by_source(kernel_, array)) is_possible_ = false;
+      if (array->kind == ArrayKind::Temporary)
+        needed_.insert(array);
+      else if (is_written_by_source(kernel_, array))
+        is_possible_ = false;
     });
     return expr;
   }
@@ -104,13 +117,15 @@ class Slicer {
       const Stmt then = probes_in(expr->text == "||" ? nullptr : operands[1]);
       const Stmt otherwise = probes_in(expr->text == "&&" ? nullptr : operands.back());
       probes.push_back(probes_in(operands[0]));
-      if (!is_empty(then) || !is_empty(otherwise)) probes.push_back(if_then(keep(without_effects(operands[0])), then, otherwise));
+      if (!is_empty(then) || !is_empty(otherwise))
+        probes.push_back(if_then(keep(without_effects(operands[0])), then, otherwise));
       return block(probes);
     }
     for (const Expr& operand : operands) probes.push_back(probes_in(operand));
     if (expr->kind == ExprKind::Access) probes.push_back(probes_of_access(expr));
     // A store or an unknown construct in the midst of them could change or skip what follows.
-    const bool has_inner_effects = expr->kind == ExprKind::Verbatim || std::ranges::any_of(operands, has_side_effects);
+    const bool has_inner_effects =
+        expr->kind == ExprKind::Verbatim || std::ranges::any_of(operands, has_side_effects);
     if (has_inner_effects && !is_empty(block(probes))) is_possible_ = false;
     return block(probes);
   }
@@ -131,7 +146,8 @@ class Slicer {
   }
 
   Stmt probes_in(const Stmt& stmt, bool keeps_all) {
-    if (stmt->kind == StmtKind::For || stmt->kind == StmtKind::DoWhile) return probes_in_header(stmt, keeps_all);
+    if (stmt->kind == StmtKind::For || stmt->kind == StmtKind::DoWhile)
+      return probes_in_header(stmt, keeps_all);
     std::vector<Stmt> children = stmt->children;
     for (Stmt& child : children) child = probes_in(child, keeps_all);
     if (stmt->kind == StmtKind::Block) return block(children);
@@ -149,13 +165,15 @@ class Slicer {
   /// Whether it sets a temporary that the probe needs, or such a variable of its own statement.
   [[nodiscard]] bool is_wanted(const Stmt& stmt) const {
     return needed_locals_.contains(stmt->variable) || contains(stmt->value, [&](const Expr& part) {
-      if (!is_store(part) && part->kind != ExprKind::Verbatim) return false;
-      const std::size_t targets = is_store(part) ? 1 : part->operands.size();
-      return std::any_of(part->operands.begin(), part->operands.begin() + static_cast<long>(targets), [&](const Expr& target) {
-        return target->kind == ExprKind::Access ? needed_.contains(statement_->accesses[target->value].array)
-                                                : needed_locals_.contains(root_variable(target));
-      });
-    });
+             if (!is_store(part) && part->kind != ExprKind::Verbatim) return false;
+             const std::size_t targets = is_store(part) ? 1 : part->operands.size();
+             return std::any_of(part->operands.begin(), part->operands.begin() + static_cast<long>(targets),
+                                [&](const Expr& target) {
+                                  return target->kind == ExprKind::Access
+                                             ? needed_.contains(statement_->accesses[target->value].array)
+                                             : needed_locals_.contains(root_variable(target));
+                                });
+           });
   }
 
   /// A test that reads a probed array notes it first, in a comma expression.
@@ -166,8 +184,10 @@ class Slicer {
       if (!is_needed && is_empty(probes)) continue;
       keep(*part);
       for (const Stmt& probe : probes->children) {
-        if (probe->kind != StmtKind::Expression) is_possible_ = false;
-        else *part = binary(",", probe->value, *part);
+        if (probe->kind != StmtKind::Expression)
+          is_possible_ = false;
+        else
+          *part = binary(",", probe->value, *part);
       }
     }
     const bool is_kept = is_needed || node.condition != header->condition || node.value != header->value;
@@ -197,20 +217,26 @@ bool is_written_by_source(const Kernel& kernel, const Array& array) {
   return has_source_access(kernel, array, [](const Access& access) { return access.writes; });
 }
 
+bool has_declared_size(const Array& array) {
+  return !array->pointer && (array->root->type->bytes > 0 || array->root->storage == Storage::Local);
+}
+
 bool has_irregular_extent(const Kernel& kernel, const Array& array) {
-  const bool has_declared_size = !array->pointer && (array->root->type->bytes > 0 || array->root->storage == Storage::Local);
-  return !has_declared_size && has_source_access(kernel, array, [](const Access& access) { return !access.is_affine; });
+  return !has_declared_size(array) &&
+         has_source_access(kernel, array, [](const Access& access) { return !access.is_affine; });
 }
 
 std::vector<std::pair<Array, Array>> pairs_to_test(const Kernel& kernel) {
   std::vector<Array> arrays = kernel.arrays;
   std::erase_if(arrays, [&](const Array& array) {
-    return array->kind != ArrayKind::Memory || !has_source_access(kernel, array, [](const Access&) { return true; });
+    return array->kind != ArrayKind::Memory ||
+           !has_source_access(kernel, array, [](const Access&) { return true; });
   });
   std::vector<std::pair<Array, Array>> pairs;
   for (auto a = arrays.begin(); a != arrays.end(); ++a) {
     for (auto b = a + 1; b != arrays.end(); ++b) {
-      if ((*a)->storage == (*b)->storage || is_promised_apart(*a, *b) || are_aliases(kernel, *a, *b)) continue;
+      if ((*a)->storage == (*b)->storage || is_promised_apart(*a, *b) || are_aliases(kernel, *a, *b))
+        continue;
       if (!is_written_by_source(kernel, *a) && !is_written_by_source(kernel, *b)) continue;
       const bool is_costly = has_irregular_extent(kernel, *a) || has_irregular_extent(kernel, *b);
       if (!is_costly || !have_unrelated_types(*a, *b)) pairs.emplace_back(*a, *b);
@@ -225,7 +251,8 @@ void plan_overlap_tests(Kernel& kernel) {
   std::erase_if(unknown, [&](const Array& array) { return Slicer(kernel, {array}).slice().has_value(); });
   for (const auto& [a, b] : pairs)
     if (unknown.contains(a) || unknown.contains(b)) kernel.aliases.push_back({a, b});
-  kernel.extent_probe = std::make_shared<const Nodes>(Slicer(kernel, arrays_to_probe(kernel)).slice().value_or(Nodes{}));
+  kernel.extent_probe =
+      std::make_shared<const Nodes>(Slicer(kernel, arrays_to_probe(kernel)).slice().value_or(Nodes{}));
 }
 
 }  // namespace floe

@@ -8,6 +8,8 @@ namespace floe {
 [[nodiscard]] std::vector<std::pair<Array, Array>> pairs_to_test(const Kernel& kernel);
 
 [[nodiscard]] bool is_written_by_source(const Kernel& kernel, const Array& array);
+/// Whether it lies in a named object whose size `sizeof` gives.
+[[nodiscard]] bool has_declared_size(const Array& array);
 /// Whether its extent is neither a declared size nor an affine footprint, so that it must be probed.
 [[nodiscard]] bool has_irregular_extent(const Kernel& kernel, const Array& array);
 

@@ -5,33 +5,45 @@
 namespace floe {
 namespace {
 
-const auto kSpan = std::make_shared<const Helper>(Helper{"floe_span", "typedef struct { __UINTPTR_TYPE__ begin_, end_; } floe_span;"});
+const auto kSpan = std::make_shared<const Helper>(
+    Helper{"floe_span", "typedef struct { __UINTPTR_TYPE__ begin_, end_; } floe_span;"});
 
-const auto kBetween = std::make_shared<const Helper>(Helper{
-    "floe_span_of",
-    "#define floe_span_of(first, last) ((floe_span){(__UINTPTR_TYPE__)&(first), (__UINTPTR_TYPE__)&(last) + sizeof(last)})",
-    {kSpan}});
+const auto kBetween = std::make_shared<const Helper>(
+    Helper{"floe_span_of",
+           "#define floe_span_of(first, last) ((floe_span){(__UINTPTR_TYPE__)&(first), "
+           "(__UINTPTR_TYPE__)&(last) + sizeof(last)})",
+           {kSpan}});
 
-const auto kExtend = std::make_shared<const Helper>(Helper{"floe_hull", R"(static inline floe_span floe_hull(floe_span a_, floe_span b_) {
+const auto kExtend =
+    std::make_shared<const Helper>(Helper{"floe_hull",
+                                          R"(static inline floe_span floe_hull(floe_span a_, floe_span b_) {
   return (floe_span){a_.begin_ < b_.begin_ ? a_.begin_ : b_.begin_, a_.end_ > b_.end_ ? a_.end_ : b_.end_};
-})", {kSpan}});
+})",
+                                          {kSpan}});
 
-const auto kOverlap = std::make_shared<const Helper>(Helper{
-    "floe_overlap", "static inline int floe_overlap(floe_span a_, floe_span b_) { return a_.begin_ < b_.end_ && b_.begin_ < a_.end_; }", {kSpan}});
+const auto kOverlap =
+    std::make_shared<const Helper>(Helper{"floe_overlap",
+                                          "static inline int floe_overlap(floe_span a_, floe_span b_) { "
+                                          "return a_.begin_ < b_.end_ && b_.begin_ < a_.end_; }",
+                                          {kSpan}});
 
 }  // namespace
 
 Type span_type() {
-  static const auto kType = std::make_shared<const TypeNode>(TypeNode{.kind = TypeKind::Record, .name = kSpan->name, .bytes = 16, .helper = kSpan});
+  static const auto kType = std::make_shared<const TypeNode>(
+      TypeNode{.kind = TypeKind::Record, .name = kSpan->name, .bytes = 16, .helper = kSpan});
   return kType;
 }
 
 Expr empty_span() { return verbatim("(floe_span){-1, 0}", span_type(), {}); }
 
-Expr span_between(const Expr& first, const Expr& last) { return call_helper(kBetween, span_type(), {first, last}); }
+Expr span_between(const Expr& first, const Expr& last) {
+  return call_helper(kBetween, span_type(), {first, last});
+}
 
 Stmt extend_span(const Variable& span, const Expr& lvalue) {
-  return evaluate(assign("=", reference(span), call_helper(kExtend, span_type(), {reference(span), span_between(lvalue, lvalue)})));
+  return evaluate(assign("=", reference(span),
+                         call_helper(kExtend, span_type(), {reference(span), span_between(lvalue, lvalue)})));
 }
 
 Expr spans_overlap(const Expr& a, const Expr& b) { return call_helper(kOverlap, int_type(), {a, b}); }

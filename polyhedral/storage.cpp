@@ -53,6 +53,7 @@ Statement transfer_statement(Kernel& kernel, const Buffer& buffer, const isl::ma
                       .domain = as_tuples(cells).coalesce(),
                       .transform = coordinates(rank, 0, buffer.depth),
                       .body = transfer_body(buffer, transfer, fold),
+                      .guards = buffer.guards,
                       .is_source = false};
   for (const std::string& name : buffer.loop_names)
     statement.counters.push_back(make_variable(name, index_type()));
@@ -74,8 +75,11 @@ Statement transfer_statement(Kernel& kernel, const Buffer& buffer, const isl::ma
 Buffer make_buffer(Kernel& kernel, int loop, const Array& original, const std::string& name,
                    const isl::map& layout, int padding) {
   Buffer buffer{.original = original, .array = nullptr, .layout = layout, .loop_names = {}};
-  for (const Loop* around : path_to(kernel, loop)) buffer.loop_names.push_back(around->name);
-  buffer.depth = static_cast<int>(buffer.loop_names.size());
+  for (const Loop* around : path_to(kernel, loop)) {
+    buffer.loop_names.push_back(around->name);
+    ++buffer.depth;
+    if (around->is_pinned) buffer.guards.push_back({around->lineage.front(), buffer.depth});
+  }
   const Variable root = make_variable(name, with_const(original->element->type, false));
   const int id = kernel.new_id();
   ArrayNode array{.id = id,

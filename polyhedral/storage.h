@@ -13,6 +13,7 @@ struct Buffer {
   isl::map layout;
   int depth = 0;                        ///< The length of o.
   std::vector<std::string> loop_names;  ///< Of the loops that give o.
+  std::vector<Guard> guards = {};       ///< Those of them that are pinned.
 };
 
 [[nodiscard]] Buffer make_buffer(Kernel& kernel, int loop, const Array& original, const std::string& name,

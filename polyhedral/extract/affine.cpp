@@ -40,7 +40,8 @@ bool is_harmless(const Expr& expr) {
 
 bool contains_name(const Stmt& region, const std::string& name) {
   bool found = false;
-  visit_exprs(region, [&](const Expr& expr) { found = found || (expr->variable && expr->variable->name == name); });
+  visit_exprs(region,
+              [&](const Expr& expr) { found = found || (expr->variable && expr->variable->name == name); });
   return found;
 }
 
@@ -49,15 +50,18 @@ bool contains_name(const Stmt& region, const std::string& name) {
 /// One expression's reading, which gathers the points where C would wrap.
 class AffineReader::Reading {
  public:
-  Reading(AffineReader& reader, const Scope& scope) : reader_(reader), scope_(scope), wraps_(isl::set::empty(scope.where.space())) {}
+  Reading(AffineReader& reader, const Scope& scope)
+      : reader_(reader), scope_(scope), wraps_(isl::set::empty(scope.where.space())) {}
 
   [[nodiscard]] const isl::set& wraps() const { return wraps_; }
 
   Affine exact(const Expr& expr) {
     Affine value = modular(expr);
-    const bool may_wrap = is_cast(expr) ? !index_within(expr) && !holds_all_of(expr->type, expr->operands[0]->type)
-                                        : !expr->type->is_signed && !expr->operands.empty() && !is_lvalue(expr);
-    if (value && may_wrap && is_integer(expr->type)) wraps_ = wraps_.unite(out_of_range(*value, expr->type).intersect(scope_.where));
+    const bool may_wrap = is_cast(expr)
+                              ? !index_within(expr) && !holds_all_of(expr->type, expr->operands[0]->type)
+                              : !expr->type->is_signed && !expr->operands.empty() && !is_lvalue(expr);
+    if (value && may_wrap && is_integer(expr->type))
+      wraps_ = wraps_.unite(out_of_range(*value, expr->type).intersect(scope_.where));
     return value;
   }
 
@@ -70,10 +74,13 @@ class AffineReader::Reading {
 
  private:
   static bool is_logical(const Expr& expr) {
-    return is_binary(expr, {"&&", "||", "<", "<=", ">", ">=", "==", "!="}) || (expr->kind == ExprKind::Unary && expr->text == "!");
+    return is_binary(expr, {"&&", "||", "<", "<=", ">", ">=", "==", "!="}) ||
+           (expr->kind == ExprKind::Unary && expr->text == "!");
   }
 
-  [[nodiscard]] isl::pw_aff constant(std::int64_t value) const { return constant_function(scope_.rank(), value); }
+  [[nodiscard]] isl::pw_aff constant(std::int64_t value) const {
+    return constant_function(scope_.rank(), value);
+  }
 
   /// Reads a part that is evaluated only at the points of `part`.
   template <class Read>
@@ -121,13 +128,16 @@ class AffineReader::Reading {
 
   Affine structural(const Expr& expr) {
     const std::vector<Expr>& operands = expr->operands;
-    if (expr->kind == ExprKind::Integer) return expr->value < 0 && !expr->type->is_signed ? Affine() : constant(expr->value);
+    if (expr->kind == ExprKind::Integer)
+      return expr->value < 0 && !expr->type->is_signed ? Affine() : constant(expr->value);
     if (expr->kind == ExprKind::Variable) {
       const auto counter = std::ranges::find(scope_.counters, expr->variable);
       if (counter == scope_.counters.end()) return std::nullopt;
       return coordinate(scope_.rank(), static_cast<int>(counter - scope_.counters.begin()));
     }
-    if (is_cast(expr)) return operands[0]->type->bytes >= expr->type->bytes && !index_within(expr) ? modular(operands[0]) : exact(operands[0]);
+    if (is_cast(expr))
+      return operands[0]->type->bytes >= expr->type->bytes && !index_within(expr) ? modular(operands[0])
+                                                                                  : exact(operands[0]);
     if (is_logical(expr)) {
       const auto set = structural_truth(expr);
       return set ? Affine(set->indicator_function()) : std::nullopt;
@@ -163,7 +173,10 @@ class AffineReader::Reading {
     const auto number = b ? small_constant(*b) : std::nullopt;
     if (!a || !number) return std::nullopt;
     const std::string& op = expr->text;
-    if (op == "&") return *number >= 0 && std::has_single_bit(static_cast<std::uint64_t>(*number + 1)) ? Affine(a->mod(*number + 1)) : std::nullopt;
+    if (op == "&")
+      return *number >= 0 && std::has_single_bit(static_cast<std::uint64_t>(*number + 1))
+                 ? Affine(a->mod(*number + 1))
+                 : std::nullopt;
     if (op == "<<" || op == ">>") {
       if (*number < 0 || *number > std::countr_zero<std::uint64_t>(kLargestFactor)) return std::nullopt;
       return op == "<<" ? a->scale(1L << *number) : a->scale_down(1L << *number).floor();
@@ -189,7 +202,8 @@ class AffineReader::Reading {
 
   Affine call(const Expr& expr) {
     const Callee& callee = *expr->callee;
-    const bool is_abs = callee.is_library && (callee.name == "abs" || callee.name == "labs" || callee.name == "llabs");
+    const bool is_abs =
+        callee.is_library && (callee.name == "abs" || callee.name == "labs" || callee.name == "llabs");
     if (!is_abs && !callee.helper) return std::nullopt;
     const Affine a = exact(expr->operands.front());
     const Affine b = exact(expr->operands.back());
@@ -211,13 +225,17 @@ bool Scope::varies(const Expr& expr) const {
 isl::set out_of_range(const isl::pw_aff& value, const Type& type) {
   const isl::pw_aff zero = constant_function(rank_of(value.domain()), 0);
   const isl::val limit = isl::val(isl_context(), 8 * type->bytes - (type->is_signed ? 1 : 0)).pow2();
-  return value.lt_set(type->is_signed ? zero.add_constant(limit.neg()) : zero).unite(value.ge_set(zero.add_constant(limit)));
+  return value.lt_set(type->is_signed ? zero.add_constant(limit.neg()) : zero)
+      .unite(value.ge_set(zero.add_constant(limit)));
 }
 
 std::optional<isl::pw_aff> AffineReader::value(const Expr& expr, const Scope& scope) {
   Reading reading(*this, scope);
   const Affine result = reading.exact(expr);
-  return result && rule_out(reading.wraps(), scope.where, to_c(rewrite(expr, with_fewer_casts)) + " wraps around") ? result : std::nullopt;
+  return result && rule_out(reading.wraps(), scope.where,
+                            to_c(rewrite(expr, with_fewer_casts)) + " wraps around")
+             ? result
+             : std::nullopt;
 }
 
 std::optional<isl::set> AffineReader::test(const Expr& condition, const Scope& scope, isl::set& wraps) {
@@ -235,7 +253,8 @@ Outcomes AffineReader::outcomes(const Expr& condition, const Scope& scope) {
   if (!is_binary(condition, {"&&", "||"})) return {scope.where, scope.where};
   const bool is_and = condition->text == "&&";
   const Outcomes first = outcomes(condition->operands[0], scope);
-  const Scope rest{scope.counters, is_and ? first.may_hold : first.may_fail, scope.is_certain && first.is_exact};
+  const Scope rest{scope.counters, is_and ? first.may_hold : first.may_fail,
+                   scope.is_certain && first.is_exact};
   const Outcomes second = outcomes(condition->operands[1], rest);
   return is_and ? Outcomes{second.may_hold, scope.where} : Outcomes{scope.where, second.may_fail};
 }
@@ -246,7 +265,9 @@ isl::set AffineReader::possible_parameters(bool only_large) const {
     const Variable& variable = parameter.variable;
     const isl::pw_aff value = parameter_function(0, variable->name);
     const isl::pw_aff limit = constant_function(0, kLargestParameter);
-    possible = possible.subtract(out_of_range(value, variable->type)).intersect(value.le_set(limit)).intersect(value.ge_set(limit.neg()));
+    possible = possible.subtract(out_of_range(value, variable->type))
+                   .intersect(value.le_set(limit))
+                   .intersect(value.ge_set(limit.neg()));
     const isl::set large = possible.intersect(value.ge_set(constant_function(0, kLargeSize)));
     if (only_large && !large.is_empty()) possible = large;
   }
@@ -262,7 +283,8 @@ bool AffineReader::rule_out(const isl::set& bad, const isl::set& where, const st
   if ((large.is_empty() ? where.params().intersect(possible) : large).is_subset(failing)) return false;
   const isl::set holds = failing.gist(possible).complement().coalesce();
   const auto implies_it = [&](const Requirement& known) { return known.holds.is_subset(holds); };
-  if (std::ranges::none_of(kernel_.requirements, implies_it)) kernel_.requirements.push_back({holds, failure});
+  if (std::ranges::none_of(kernel_.requirements, implies_it))
+    kernel_.requirements.push_back({holds, failure});
   return true;
 }
 
@@ -285,36 +307,44 @@ Variable AffineReader::known_parameter(const Expr& expr, const Scope& scope) con
 Variable AffineReader::add_parameter(const Expr& definition, const isl::set& is_evaluated) {
   const auto is_taken = [&](const std::string& name) {
     return contains_name(kernel_.region->body, name) ||
-           std::ranges::any_of(kernel_.parameters, [&](const Parameter& other) { return other.variable->name == name; });
+           std::ranges::any_of(kernel_.parameters,
+                               [&](const Parameter& other) { return other.variable->name == name; });
   };
   const std::string base = identifier_from(to_c(definition)) + (definition->variable ? "_start" : "");
   std::string name = base;
   for (int number = 2; is_taken(name); ++number) name = base + std::to_string(number);
-  kernel_.parameters.push_back({make_variable(name, with_const(definition->type, true)), definition, is_evaluated});
+  kernel_.parameters.push_back(
+      {make_variable(name, with_const(definition->type, true)), definition, is_evaluated});
   return kernel_.parameters.back().variable;
 }
 
 isl::pw_aff AffineReader::value_as_parameter(const Expr& index, const Scope& scope) {
   const Expr definition = with_parameters(index, scope);
   const Variable known = known_parameter(definition, scope);
-  return parameter_function(scope.rank(), (known ? known : add_parameter(definition, scope.where.params().coalesce()))->name);
+  return parameter_function(
+      scope.rank(), (known ? known : add_parameter(definition, scope.where.params().coalesce()))->name);
 }
 
-Expr AffineReader::value_on_entry(const Variable& variable) { return reference(add_parameter(reference(variable), all_parameters())); }
+Expr AffineReader::value_on_entry(const Variable& variable) {
+  return reference(add_parameter(reference(variable), all_parameters()));
+}
 
 Variable AffineReader::parameter_for(const Expr& expr, const Scope& scope) {
   if (Variable known = known_parameter(expr, scope)) return known;
   if (scope.varies(expr) || !stores_.is_stable(expr)) return nullptr;
   if (const Variable& variable = expr->variable) {
-    kernel_.parameters.push_back({variable});
+    kernel_.parameters.push_back({variable, nullptr, all_parameters()});
     const isl::pw_aff value = parameter_function(0, variable->name);
-    if (!variable->type->is_signed) kernel_.context = kernel_.context.intersect(value.ge_set(constant_function(0, 0)).params());
+    if (!variable->type->is_signed)
+      kernel_.context = kernel_.context.intersect(value.ge_set(constant_function(0, 0)).params());
     return variable;
   }
   const bool is_plain = is_harmless(expr);
   if (!scope.is_certain && !is_plain) return nullptr;
   // Arithmetic that the source does not reach might overflow, so it too waits for its scope.
-  const bool is_always_safe = is_plain && !contains(expr, [](const Expr& part) { return is_binary(part, {"+", "-", "*", "<<"}) && part->type != index_type(); });
+  const bool is_always_safe = is_plain && !contains(expr, [](const Expr& part) {
+                                return is_binary(part, {"+", "-", "*", "<<"}) && part->type != index_type();
+                              });
   return add_parameter(expr, is_always_safe ? all_parameters() : scope.where.params().coalesce());
 }
 

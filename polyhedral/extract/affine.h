@@ -12,7 +12,9 @@ struct Scope {
   bool is_certain = true;  ///< At every point of `where`, whatever the data.
 
   [[nodiscard]] int rank() const { return static_cast<int>(counters.size()); }
-  [[nodiscard]] Scope within(const isl::set& part) const { return {counters, where.intersect(part).coalesce(), is_certain}; }
+  [[nodiscard]] Scope within(const isl::set& part) const {
+    return {counters, where.intersect(part).coalesce(), is_certain};
+  }
   [[nodiscard]] bool varies(const Expr& expr) const;
 };
 
@@ -35,14 +37,16 @@ class AffineReader {
   /// Those where it would wrap are added to `wraps`, for the caller to rule out.
   [[nodiscard]] std::optional<isl::set> test(const Expr& condition, const Scope& scope, isl::set& wraps);
 
-  /// Requires on entry that none of `bad` exist, unless that would rule out all large sizes that reach `where`.
+  /// Requires on entry that none of `bad` exist, unless that would rule out all large sizes that reach
+  /// `where`.
   [[nodiscard]] bool rule_out(const isl::set& bad, const isl::set& where, const std::string& failure);
   /// Whether large sizes that meet the requirements so far already rule them out.
   [[nodiscard]] bool is_unusual(const isl::set& bad) const;
 
   /// The expression with the parameters that stand for parts of it.
   [[nodiscard]] Expr with_parameters(const Expr& expr, const Scope& scope) const;
-  /// A parameter for an index expression in the parameters, which is safe to evaluate for any of their values.
+  /// A parameter for an index expression in the parameters, which is safe to evaluate for any of their
+  /// values.
   [[nodiscard]] isl::pw_aff value_as_parameter(const Expr& index, const Scope& scope);
   /// A parameter for the value that a variable has on entry.
   [[nodiscard]] Expr value_on_entry(const Variable& variable);

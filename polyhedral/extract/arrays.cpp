@@ -19,7 +19,7 @@ namespace {
 struct Group {
   Path path;
   std::vector<Mention*> mentions = {};
-  std::vector<Subscripts> subscripts = {};     ///< For each mention.
+  std::vector<Subscripts> subscripts = {};      ///< For each mention.
   std::vector<std::vector<Expr>> strides = {};  ///< For each step.
   Array array = {};
 };
@@ -28,7 +28,8 @@ bool is_known(const std::optional<isl::pw_aff>& subscript) { return subscript.ha
 
 isl::map cells_of(const Subscripts& subscripts, const Scope& scope) {
   isl::map cells = all_pairs(scope.rank(), 0);
-  for (const auto& subscript : subscripts) cells = side_by_side(cells, subscript ? subscript->as_map() : all_pairs(scope.rank(), 1));
+  for (const auto& subscript : subscripts)
+    cells = side_by_side(cells, subscript ? subscript->as_map() : all_pairs(scope.rank(), 1));
   return cells.intersect_domain(scope.where);
 }
 
@@ -39,7 +40,8 @@ std::string array_name(const Path& path) {
     if (path.steps[k].subscript && index_constant(path.steps[k].subscript) != 0) length = k;
   std::string name = path.root->name;
   for (std::size_t k = 0; k < length; ++k)
-    if (!path.steps[k].subscript) name += (k > 0 && path.steps[k - 1].follows_pointer() ? "->" : ".") + path.steps[k].field;
+    if (!path.steps[k].subscript)
+      name += (k > 0 && path.steps[k - 1].follows_pointer() ? "->" : ".") + path.steps[k].field;
   return name;
 }
 
@@ -86,7 +88,8 @@ class ArrayBuilder {
     } else if (!path.is_in_memory()) {
       array.kind = ArrayKind::Variable;
     }
-    array.is_live_after = array.kind == ArrayKind::Memory || (array.kind == ArrayKind::Variable && kernel_.region->live_after.contains(path.root));
+    array.is_live_after = array.kind == ArrayKind::Memory || (array.kind == ArrayKind::Variable &&
+                                                              kernel_.region->live_after.contains(path.root));
     if (path.pointer_steps() > 0) array.pointer = path.steps[path.pointer_steps() - 1].base;
     for (const Group& other : groups_)
       if (other.array && same_storage(other.path, path)) array.storage = other.array->storage;
@@ -94,7 +97,8 @@ class ArrayBuilder {
   }
 
   static Expr new_subscript(ArrayNode& array) {
-    return reference(array.subscripts.emplace_back(make_variable(fmt::format("s{}", array.rank()), index_type())));
+    return reference(
+        array.subscripts.emplace_back(make_variable(fmt::format("s{}", array.rank()), index_type())));
   }
 
   void build_array(Group& group) {
@@ -123,7 +127,8 @@ class ArrayBuilder {
     std::vector<FlatUse> uses;
     for (const Mention* mention : group.mentions) {
       const bool is_given = step < mention->path.steps.size();
-      uses.push_back({is_given ? mention->path.steps[step].subscript : verbatim("any", int_type(), {}), &mention->scope});
+      uses.push_back({is_given ? mention->path.steps[step].subscript : verbatim("any", int_type(), {}),
+                      &mention->scope});
     }
     const Type& base = group.path.steps[step].base;
     const auto is_zero = [](const FlatUse& use) { return index_constant(use.subscript) == 0; };
@@ -133,30 +138,38 @@ class ArrayBuilder {
     for (std::size_t k = 0; k < uses.size(); ++k) {
       Subscripts& own = group.subscripts[k];
       // A subscript that may run on into the next row says nothing of the rows.
-      if (is_inner && shape.strides.size() == 1 && !stays_in_row(shape.uses[k][0], base, *uses[k].scope, array)) {
+      if (is_inner && shape.strides.size() == 1 &&
+          !stays_in_row(shape.uses[k][0], base, *uses[k].scope, array)) {
         std::fill(own.begin() + array.expanded_rank, own.end(), std::nullopt);
         shape.uses[k][0].reset();
       }
       own.insert(own.end(), shape.uses[k].begin(), shape.uses[k].end());
     }
     Expr subscript = integer(0);
-    for (const Expr& stride : shape.strides) subscript = index_add(subscript, index_multiply(new_subscript(array), stride));
+    for (const Expr& stride : shape.strides)
+      subscript = index_add(subscript, index_multiply(new_subscript(array), stride));
     group.strides[step] = shape.strides;
     return subscript;
   }
 
   /// C demands it, but programs do walk through a matrix from `&A[0][0]`.
-  bool stays_in_row(const std::optional<isl::pw_aff>& subscript, const Type& row, const Scope& scope, const ArrayNode& array) {
+  bool stays_in_row(const std::optional<isl::pw_aff>& subscript, const Type& row, const Scope& scope,
+                    const ArrayNode& array) {
     const auto extent = subscript && row->extent ? reader_.value(row->extent, scope) : std::nullopt;
     if (!subscript || !extent) return true;
-    const isl::set outside = subscript->lt_set(constant_function(scope.rank(), 0)).unite(subscript->ge_set(*extent));
-    return reader_.rule_out(outside.intersect(scope.where), scope.where, "a subscript of " + array.root->name + " leaves its row");
+    const isl::set outside =
+        subscript->lt_set(constant_function(scope.rank(), 0)).unite(subscript->ge_set(*extent));
+    return reader_.rule_out(outside.intersect(scope.where), scope.where,
+                            "a subscript of " + array.root->name + " leaves its row");
   }
 
   void finish_accesses(Group& group) {
-    const auto all_known = [](const Subscripts& subscripts) { return std::ranges::all_of(subscripts, is_known); };
+    const auto all_known = [](const Subscripts& subscripts) {
+      return std::ranges::all_of(subscripts, is_known);
+    };
     // Rows can only be shown to be apart if it is known which parts of which are used.
-    const bool rows_are_unknown = group.array->row_rank > 0 && !std::ranges::all_of(group.subscripts, all_known);
+    const bool rows_are_unknown =
+        group.array->row_rank > 0 && !std::ranges::all_of(group.subscripts, all_known);
     for (std::size_t k = 0; k < group.mentions.size(); ++k) {
       Mention& mention = *group.mentions[k];
       Access& access = mention.access;
@@ -169,7 +182,8 @@ class ArrayBuilder {
       for (std::size_t step = 0; step < shown.steps.size(); ++step) {
         Expr& subscript = shown.steps[step].subscript;
         if (!subscript) continue;
-        subscript = all_known(subscripts) ? subscript_index(reader_.with_parameters(subscript, mention.scope), never_wraps(subscript))
+        subscript = all_known(subscripts) ? subscript_index(reader_.with_parameters(subscript, mention.scope),
+                                                            never_wraps(subscript))
                                           : subscript_index(mention.shown[step], false);
       }
       access.lvalue = shown.lvalue();
@@ -186,7 +200,8 @@ class ArrayBuilder {
   void add_views(const Group& group) {
     for (const Group& other : groups_) {
       if (&other == &group) break;
-      const bool share_rows = other.array->storage == group.array->storage && group.array->row_rank + other.array->row_rank > 0;
+      const bool share_rows =
+          other.array->storage == group.array->storage && group.array->row_rank + other.array->row_rank > 0;
       if (share_rows || may_overlap(other.path, group.path))
         kernel_.aliases.push_back({other.array, group.array, share_rows ? 0 : shared_rank(other, group)});
     }
@@ -212,9 +227,17 @@ class ArrayBuilder {
     const int rank = rank_of(statement.domain);
     const auto add = [&](const Array& array, bool writes) {
       if (array->expanded_rank > rank) return;
-      const isl::map cells = side_by_side(tuple_map(rank, coordinates(rank, 0, array->expanded_rank)), all_pairs(rank, array->rank() - array->expanded_rank));
-      statement.accesses.push_back({.array = array, .lvalue = nullptr, .cells = cells.intersect_domain(statement.domain), .text = implied.text,
-                                    .reads = true, .writes = writes, .is_affine = false, .is_certain = false, .location = implied.location});
+      const isl::map cells = side_by_side(tuple_map(rank, coordinates(rank, 0, array->expanded_rank)),
+                                          all_pairs(rank, array->rank() - array->expanded_rank));
+      statement.accesses.push_back({.array = array,
+                                    .lvalue = nullptr,
+                                    .cells = cells.intersect_domain(statement.domain),
+                                    .text = implied.text,
+                                    .reads = true,
+                                    .writes = writes,
+                                    .is_affine = false,
+                                    .is_certain = false,
+                                    .location = implied.location});
     };
     if (implied.is_ordered) add(token(hidden_state_, "hidden state"), true);
     if (!implied.reads_memory) return;
@@ -226,7 +249,8 @@ class ArrayBuilder {
   /// A variable of the region exists only inside the loops around its declaration.
   static bool is_in_reach(const Group& group, const Statement& statement) {
     const auto loops = static_cast<std::size_t>(group.array->expanded_rank);
-    return loops == 0 || (loops <= statement.counters.size() && statement.counters[loops - 1] == group.mentions[0]->scope.counters[loops - 1]);
+    return loops == 0 || (loops <= statement.counters.size() &&
+                          statement.counters[loops - 1] == group.mentions[0]->scope.counters[loops - 1]);
   }
 
   Kernel& kernel_;
@@ -243,11 +267,18 @@ class ArrayBuilder {
 Array add_token(Kernel& kernel, ArrayKind kind, const std::string& name, int rank) {
   const Variable root = make_variable(name, int_type());
   const int id = kernel.new_id();
-  return kernel.arrays.emplace_back(std::make_shared<const ArrayNode>(ArrayNode{
-      .id = id, .name = name, .kind = kind, .root = root, .element = reference(root), .subscripts = std::vector(rank, root), .storage = id}));
+  return kernel.arrays.emplace_back(
+      std::make_shared<const ArrayNode>(ArrayNode{.id = id,
+                                                  .name = name,
+                                                  .kind = kind,
+                                                  .root = root,
+                                                  .element = reference(root),
+                                                  .subscripts = std::vector(rank, root),
+                                                  .storage = id}));
 }
 
-void build_arrays(Kernel& kernel, std::vector<Draft>& drafts, const DeclarationDepths& declared, AffineReader& reader, Stores& stores) {
+void build_arrays(Kernel& kernel, std::vector<Draft>& drafts, const DeclarationDepths& declared,
+                  AffineReader& reader, Stores& stores) {
   ArrayBuilder(kernel, declared, reader, stores).build(drafts);
 }
 

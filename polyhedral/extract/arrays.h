@@ -10,6 +10,7 @@ Array add_token(Kernel& kernel, ArrayKind kind, const std::string& name, int ran
 
 /// Groups the drafts' mentions into the kernel's arrays, gives each statement its accesses,
 /// and records the arrays that are overlapping views of the same elements.
-void build_arrays(Kernel& kernel, std::vector<Draft>& drafts, const DeclarationDepths& declared, AffineReader& reader, Stores& stores);
+void build_arrays(Kernel& kernel, std::vector<Draft>& drafts, const DeclarationDepths& declared,
+                  AffineReader& reader, Stores& stores);
 
 }  // namespace floe

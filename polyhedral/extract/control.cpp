@@ -12,7 +12,8 @@ namespace {
 
 std::optional<std::int64_t> constant_value(const Expr& expr) {
   const Expr bare = unconverted(expr);
-  if (bare->kind == ExprKind::Integer) return std::abs(bare->value) <= INT32_MAX ? std::optional(bare->value) : std::nullopt;
+  if (bare->kind == ExprKind::Integer)
+    return std::abs(bare->value) <= INT32_MAX ? std::optional(bare->value) : std::nullopt;
   if (bare->operands.empty() || !bare->type->is_signed) return std::nullopt;
   const auto first = constant_value(bare->operands.front());
   const auto last = constant_value(bare->operands.back());
@@ -20,15 +21,19 @@ std::optional<std::int64_t> constant_value(const Expr& expr) {
   if (bare->kind == ExprKind::Unary && bare->text == "-") return -*first;
   if (bare->kind != ExprKind::Binary) return std::nullopt;
   if (bare->text == "*") return constant_value(integer(*first * *last));
-  if (bare->text == "+" || bare->text == "-") return constant_value(integer(bare->text == "+" ? *first + *last : *first - *last));
+  if (bare->text == "+" || bare->text == "-")
+    return constant_value(integer(bare->text == "+" ? *first + *last : *first - *last));
   return std::nullopt;
 }
 
 Stmt while_as_for(const Stmt& loop) {
   std::vector<Stmt> body = loop->children[0]->children;
-  if (loop->value || !loop->condition || body.empty() || body.back()->kind != StmtKind::Expression) return loop;
+  if (loop->value || !loop->condition || body.empty() || body.back()->kind != StmtKind::Expression)
+    return loop;
   const auto increment = as_increment(body.back()->value);
-  if (!increment || !mentions(loop->condition, increment->variable) || jumps_out(loop->children[0], StmtKind::Continue)) return loop;
+  if (!increment || !mentions(loop->condition, increment->variable) ||
+      jumps_out(loop->children[0], StmtKind::Continue))
+    return loop;
   StmtNode node = *loop;
   node.value = body.back()->value;
   body.pop_back();
@@ -39,11 +44,13 @@ Stmt while_as_for(const Stmt& loop) {
 /// Only for a variable: storing an unchanged value into an array would be a write that the source lacks.
 Stmt if_as_update(const Stmt& stmt) {
   const std::vector<Stmt>& then = stmt->children[0]->children;
-  if (then.size() != 1 || !stmt->children[1]->children.empty() || then[0]->kind != StmtKind::Expression) return stmt;
+  if (then.size() != 1 || !stmt->children[1]->children.empty() || then[0]->kind != StmtKind::Expression)
+    return stmt;
   const Expr& store = then[0]->value;
   if (store->kind != ExprKind::Assign || store->text != "=" || !store->operands[0]->variable) return stmt;
   const Expr& target = store->operands[0];
-  const Expr update = with_operands(store, {target, conditional(stmt->condition, store->operands[1], target)});
+  const Expr update =
+      with_operands(store, {target, conditional(stmt->condition, store->operands[1], target)});
   const bool is_plain = store->operands[1]->kind != ExprKind::Convert && as_update(update);
   return is_plain ? evaluate(update) : stmt;
 }
@@ -55,13 +62,15 @@ Stmt followed_by(std::span<const Stmt> statements, const Stmt& rest) {
   if (first->kind == StmtKind::Continue) return block({});
   const Stmt after = followed_by(statements.subspan(1), rest);
   if (!jumps_out(first, StmtKind::Continue)) return block({first, after});
-  return with_children(first, {followed_by(first->children[0]->children, after), followed_by(first->children[1]->children, after)});
+  return with_children(first, {followed_by(first->children[0]->children, after),
+                               followed_by(first->children[1]->children, after)});
 }
 
 }  // namespace
 
 std::optional<Increment> as_increment(const Expr& expr) {
-  if (!is_store(expr) || !expr->operands[0]->variable || !is_integer(expr->operands[0]->type)) return std::nullopt;
+  if (!is_store(expr) || !expr->operands[0]->variable || !is_integer(expr->operands[0]->type))
+    return std::nullopt;
   const Variable& variable = expr->operands[0]->variable;
   const auto by = [&](char op, std::optional<std::int64_t> amount) {
     const bool is_step = (op == '+' || op == '-') && amount && *amount != 0;
@@ -71,8 +80,11 @@ std::optional<Increment> as_increment(const Expr& expr) {
   if (expr->text != "=") return by(expr->text[0], constant_value(expr->operands[1]));
   const Expr sum = unconverted(expr->operands[1]);
   if (sum->kind != ExprKind::Binary) return std::nullopt;
-  if (unconverted(sum->operands[0])->variable == variable) return by(sum->text[0], constant_value(sum->operands[1]));
-  return sum->text == "+" && unconverted(sum->operands[1])->variable == variable ? by('+', constant_value(sum->operands[0])) : std::nullopt;
+  if (unconverted(sum->operands[0])->variable == variable)
+    return by(sum->text[0], constant_value(sum->operands[1]));
+  return sum->text == "+" && unconverted(sum->operands[1])->variable == variable
+             ? by('+', constant_value(sum->operands[0]))
+             : std::nullopt;
 }
 
 std::vector<Expr> comma_parts(const Expr& expr) {
@@ -86,7 +98,9 @@ std::vector<Expr> comma_parts(const Expr& expr) {
 bool is_loop(const Stmt& stmt) { return stmt->kind == StmtKind::For || stmt->kind == StmtKind::DoWhile; }
 
 bool jumps_out(const Stmt& stmt, StmtKind kind) {
-  return stmt->kind == kind || (!is_loop(stmt) && std::ranges::any_of(stmt->children, [&](const Stmt& child) { return jumps_out(child, kind); }));
+  return stmt->kind == kind || (!is_loop(stmt) && std::ranges::any_of(stmt->children, [&](const Stmt& child) {
+           return jumps_out(child, kind);
+         }));
 }
 
 Stmt with_idioms_rewritten(const Stmt& region) {

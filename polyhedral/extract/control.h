@@ -23,7 +23,8 @@ struct Increment {
 /// Turns `while (i < n) { ...; i++; }` into a `for`, and `if (x > m) m = x;` into an update.
 [[nodiscard]] Stmt with_idioms_rewritten(const Stmt& region);
 
-/// A loop's body with `if` in place of `continue`. Statements keep their identity. Null if it would grow too much.
+/// A loop's body with `if` in place of `continue`. Statements keep their identity. Null if it would grow too
+/// much.
 [[nodiscard]] Stmt without_continue(const Stmt& body);
 
 }  // namespace floe

@@ -12,7 +12,8 @@ namespace {
 Expr decrement_in_test(const Stmt& loop) {
   if (loop->value || !loop->condition) return nullptr;
   const Expr& test = loop->condition;
-  const Expr left = unconverted(test->kind == ExprKind::Binary && (test->text == ">" || test->text == "!=") ? test->operands[0] : test);
+  const Expr left = unconverted(
+      test->kind == ExprKind::Binary && (test->text == ">" || test->text == "!=") ? test->operands[0] : test);
   return left->kind == ExprKind::Postfix && left->text == "--" && as_increment(left) ? left : nullptr;
 }
 
@@ -30,7 +31,8 @@ isl::set until_failure(const isl::set& candidates, const isl::set& holds, std::i
   if (advanced(passing, -step).intersect(candidates).is_subset(passing)) return passing;
   const int rank = rank_of(candidates);
   const auto later = step > 0 ? isl_map_order_le : isl_map_order_ge;
-  const isl::map same_outer = side_by_side(tuple_map(rank, coordinates(rank, 0, rank - 1)), all_pairs(rank, 1));
+  const isl::map same_outer =
+      side_by_side(tuple_map(rank, coordinates(rank, 0, rank - 1)), all_pairs(rank, 1));
   const isl::map onwards = isl::manage(later(same_outer.copy(), isl_dim_in, rank - 1, isl_dim_out, rank - 1));
   return candidates.subtract(candidates.subtract(holds).apply(onwards)).coalesce();
 }
@@ -56,11 +58,13 @@ Stmt body_with_steps(const Stmt& loop, const Variable& counter) {
 std::optional<Increment> counter_of(const Stmt& loop) {
   if (const Expr decrement = decrement_in_test(loop)) return as_increment(decrement);
   for (const Expr& part : comma_parts(loop->value))
-    if (auto increment = as_increment(part); increment && mentions(loop->condition, increment->variable)) return increment;
+    if (auto increment = as_increment(part); increment && mentions(loop->condition, increment->variable))
+      return increment;
   return std::nullopt;
 }
 
-std::optional<CountedLoop> as_counted_loop(const Stmt& loop, const Expr& first, const Scope& scope, Values values, AffineReader& reader) {
+std::optional<CountedLoop> as_counted_loop(const Stmt& loop, const Expr& first, const Scope& scope,
+                                           Values values, AffineReader& reader) {
   const auto increment = loop->kind == StmtKind::For ? counter_of(loop) : std::nullopt;
   const Stmt body = increment && first ? body_with_steps(loop, increment->variable) : nullptr;
   const auto start = body ? reader.value(first, scope) : std::nullopt;
@@ -71,7 +75,8 @@ std::optional<CountedLoop> as_counted_loop(const Stmt& loop, const Expr& first, 
   const int rank = scope.rank() + 1;
   const isl::pw_aff value = coordinate(rank, rank - 1);
   const isl::pw_aff zero = constant_function(rank, 0);
-  const isl::pw_aff travelled = value.sub(extended(*start, 1).add_constant(decrement ? -1 : 0)).scale(step > 0 ? 1 : -1);
+  const isl::pw_aff travelled =
+      value.sub(extended(*start, 1).add_constant(decrement ? -1 : 0)).scale(step > 0 ? 1 : -1);
   Scope inside{scope.counters, extended(scope.where, 1).intersect(travelled.ge_set(zero)), scope.is_certain};
   inside = inside.within(travelled.mod(std::abs(step)).eq_set(zero));
   inside.counters.push_back(make_variable(source->name, index_type()));
@@ -82,7 +87,8 @@ std::optional<CountedLoop> as_counted_loop(const Stmt& loop, const Expr& first, 
     return part == decrement ? in_source_type(source->type, index_add(counter, 1)) : part;
   });
   const bool may_wrap = !source->type->is_signed || source->type->bytes < int_type()->bytes;
-  isl::set wraps = may_wrap ? out_of_range(value.add_constant(decrement ? 1 : 0), source->type) : isl::set::empty(tuple_space(rank));
+  isl::set wraps = may_wrap ? out_of_range(value.add_constant(decrement ? 1 : 0), source->type)
+                            : isl::set::empty(tuple_space(rank));
   const auto holds = reader.test(values.resolved(test), inside, wraps);
   if (!holds) return std::nullopt;
 
@@ -91,8 +97,10 @@ std::optional<CountedLoop> as_counted_loop(const Stmt& loop, const Expr& first, 
   const isl::set tested = inside.where.intersect(travelled.eq_set(zero)).unite(advanced(running, step));
   const isl::set exits = tested.subtract(running).coalesce();
   const isl::set ends = is_bounded(running) ? scope.where : first_coordinates(exits, rank - 1);
-  if (!reader.rule_out(scope.where.subtract(ends), scope.where, "loop " + source->name + " does not reach its end") ||
-      !reader.rule_out(wraps.intersect(tested).intersect(extended(ends, 1)), scope.where, "the test of loop " + source->name + " wraps around"))
+  if (!reader.rule_out(scope.where.subtract(ends), scope.where,
+                       "loop " + source->name + " does not reach its end") ||
+      !reader.rule_out(wraps.intersect(tested).intersect(extended(ends, 1)), scope.where,
+                       "the test of loop " + source->name + " wraps around"))
     return std::nullopt;
   inside.where = is_bounded(running) ? running : running.intersect(extended(ends, 1)).coalesce();
   return CountedLoop{*increment, inside, exits, body};

@@ -17,6 +17,8 @@ struct CountedLoop {
 [[nodiscard]] std::optional<Increment> counter_of(const Stmt& loop);
 
 /// `first` is the counter's value on reaching the loop, and `values` are those that hold throughout it.
-[[nodiscard]] std::optional<CountedLoop> as_counted_loop(const Stmt& loop, const Expr& first, const Scope& scope, Values values, AffineReader& reader);
+[[nodiscard]] std::optional<CountedLoop> as_counted_loop(const Stmt& loop, const Expr& first,
+                                                         const Scope& scope, Values values,
+                                                         AffineReader& reader);
 
 }  // namespace floe

@@ -22,15 +22,19 @@ void check_size(const Region& region) {
   int statements = 0;
   visit_stmts(region.body, [&](const Stmt& stmt) { statements += stmt->kind == StmtKind::Block ? 0 : 1; });
   if (statements > kMostStatements)
-    throw Refusal(fmt::format("the region has {} statements, and the limit is {}", statements, kMostStatements), region.location);
+    throw Refusal(
+        fmt::format("the region has {} statements, and the limit is {}", statements, kMostStatements),
+        region.location);
 }
 
 /// Bounds and substituted values are read on the understanding that nothing overwrites them. The test on
 /// entry sees to that, but not for an array that may alias another.
 bool may_overwrite_integers(const Kernel& kernel, std::size_t first_alias) {
-  return std::any_of(kernel.aliases.begin() + static_cast<long>(first_alias), kernel.aliases.end(), [](const Alias& alias) {
-    return alias.first->element->type->kind != TypeKind::Floating || alias.second->element->type->kind != TypeKind::Floating;
-  });
+  return std::any_of(kernel.aliases.begin() + static_cast<long>(first_alias), kernel.aliases.end(),
+                     [](const Alias& alias) {
+                       return alias.first->element->type->kind != TypeKind::Floating ||
+                              alias.second->element->type->kind != TypeKind::Floating;
+                     });
 }
 
 Kernel try_to_model(const std::shared_ptr<const Region>& region, Stores& stores) {

@@ -21,12 +21,15 @@ struct Term {
 };
 using Terms = std::vector<Term>;
 
-bool is_operation(const Expr& expr, const char* op) { return expr->kind == ExprKind::Binary && expr->type == index_type() && expr->text == op; }
+bool is_operation(const Expr& expr, const char* op) {
+  return expr->kind == ExprKind::Binary && expr->type == index_type() && expr->text == op;
+}
 
 /// `from` without one copy of each of `factors`, if it has them all.
 std::optional<Factors> divided(Factors from, const Factors& factors) {
   for (const Expr& factor : factors) {
-    const auto same = std::ranges::find_if(from, [&](const Expr& other) { return index_constant(index_subtract(other, factor)) == 0; });
+    const auto same = std::ranges::find_if(
+        from, [&](const Expr& other) { return index_constant(index_subtract(other, factor)) == 0; });
     if (same == from.end()) return std::nullopt;
     from.erase(same);
   }
@@ -51,7 +54,8 @@ void multiply(Term& term, const Expr& factor) {
 Terms terms_of(const Expr& index, const Scope& scope, Stores& stores) {
   const std::vector<Expr>& operands = index->operands;
   const auto is_symbolic_product = [](const Expr& part) {
-    return is_operation(part, "*") && !index_constant(part->operands[0]) && !index_constant(part->operands[1]);
+    return is_operation(part, "*") && !index_constant(part->operands[0]) &&
+           !index_constant(part->operands[1]);
   };
   if (!contains(index, is_symbolic_product)) return {{{}, index}};
   if (is_operation(index, "+") || is_operation(index, "-")) {
@@ -79,9 +83,11 @@ struct Stride {
 
 class ShapeFinder {
  public:
-  ShapeFinder(const std::vector<FlatUse>& uses, AffineReader& reader, Stores& stores, const std::string& array)
+  ShapeFinder(const std::vector<FlatUse>& uses, AffineReader& reader, Stores& stores,
+              const std::string& array)
       : uses_(uses), reader_(reader), failure_("a subscript of " + array + " leaves its row") {
-    for (const FlatUse& use : uses) terms_.push_back(terms_of(subscript_index(use.subscript, is_unsigned_int(use)), *use.scope, stores));
+    for (const FlatUse& use : uses)
+      terms_.push_back(terms_of(subscript_index(use.subscript, is_unsigned_int(use)), *use.scope, stores));
   }
 
   FlatShape find() {
@@ -95,22 +101,29 @@ class ShapeFinder {
     // Uses that name a row go first: what they require may settle the others.
     for (const bool wants_rows : {true, false})
       for (std::size_t k = 0; k < uses_.size(); ++k)
-        if (!parts[k].empty() && names_row(parts[k]) == wants_rows) shape.uses[k] = read(parts[k], uses_[k], shape.strides);
+        if (!parts[k].empty() && names_row(parts[k]) == wants_rows)
+          shape.uses[k] = read(parts[k], uses_[k], shape.strides);
     return shape;
   }
 
  private:
-  static bool is_unsigned_int(const FlatUse& use) { return !use.subscript->type->is_signed && use.subscript->type->bytes == int_type()->bytes && is_ring(use.subscript); }
+  static bool is_unsigned_int(const FlatUse& use) {
+    return !use.subscript->type->is_signed && use.subscript->type->bytes == int_type()->bytes &&
+           is_ring(use.subscript);
+  }
 
   /// Whether all its arithmetic is +, - and * in its own type, so that it is right modulo that type's size.
   static bool is_ring(const Expr& expr) {
     if (index_within(expr) || is_lvalue(expr) || expr->kind == ExprKind::Integer) return true;
-    const bool is_operation = expr->kind == ExprKind::Binary && (expr->text == "+" || expr->text == "-" || expr->text == "*");
-    return (is_operation || expr->kind == ExprKind::Convert) && expr->type->bytes == int_type()->bytes && std::ranges::all_of(expr->operands, is_ring);
+    const bool is_operation =
+        expr->kind == ExprKind::Binary && (expr->text == "+" || expr->text == "-" || expr->text == "*");
+    return (is_operation || expr->kind == ExprKind::Convert) && expr->type->bytes == int_type()->bytes &&
+           std::ranges::all_of(expr->operands, is_ring);
   }
 
   static bool names_row(const std::vector<Expr>& parts) {
-    return std::any_of(parts.begin(), parts.end() - 1, [](const Expr& part) { return index_constant(part) != 0; });
+    return std::any_of(parts.begin(), parts.end() - 1,
+                       [](const Expr& part) { return index_constant(part) != 0; });
   }
 
   FlatShape as_one_dimension() {
@@ -124,13 +137,17 @@ class ShapeFinder {
       const Scope& scope = *uses_[k].scope;
       for (const Term& term : terms_[k]) {
         if (term.factors.empty() || !scope.varies(term.coefficient) || position_of(term.factors)) continue;
-        if (!std::ranges::all_of(term.factors, [&](const Expr& factor) { return reader_.value(factor, scope).has_value(); })) continue;
+        if (!std::ranges::all_of(
+                term.factors, [&](const Expr& factor) { return reader_.value(factor, scope).has_value(); }))
+          continue;
         int counter = scope.rank() - 1;
         while (!mentions(term.coefficient, scope.counters[counter])) --counter;
         strides_.push_back({term.factors, 0, counter});
       }
     }
-    std::ranges::stable_sort(strides_, {}, [](const Stride& stride) { return std::pair(-std::ssize(stride.factors), stride.counter); });
+    std::ranges::stable_sort(strides_, {}, [](const Stride& stride) {
+      return std::pair(-std::ssize(stride.factors), stride.counter);
+    });
     strides_.push_back({{}, 1});
   }
 
@@ -176,12 +193,14 @@ class ShapeFinder {
   std::optional<isl::pw_aff> extent(std::size_t d, const Scope& scope) {
     const Stride& outer = strides_[d - 1];
     const Stride& inner = strides_[d];
-    if (const auto rest = divided(outer.factors, inner.factors)) return reader_.value(product(*rest, outer.scale / inner.scale), scope);
+    if (const auto rest = divided(outer.factors, inner.factors))
+      return reader_.value(product(*rest, outer.scale / inner.scale), scope);
     return quotient(product(outer.factors, outer.scale), product(inner.factors, inner.scale), scope);
   }
 
   std::optional<isl::pw_aff> quotient(const Expr& dividend, const Expr& divisor, const Scope& scope) {
-    const Expr guarded = conditional(index_binary(">", divisor, integer(0)), index_binary("/", dividend, divisor), simplify_index(integer(0)));
+    const Expr guarded = conditional(index_binary(">", divisor, integer(0)),
+                                     index_binary("/", dividend, divisor), simplify_index(integer(0)));
     return reader_.value_as_parameter(guarded, scope);
   }
 
@@ -218,7 +237,8 @@ class ShapeFinder {
     for (const Expr& part : parts) subscripts.push_back(reader_.value(part, scope));
     const bool is_row_named = names_row(parts) || !scope.varies(parts.back());
     bool fits = true;
-    for (std::size_t d = parts.size() - 1; fits && d > 0; --d) fits = confine(subscripts, d, scope, is_row_named);
+    for (std::size_t d = parts.size() - 1; fits && d > 0; --d)
+      fits = confine(subscripts, d, scope, is_row_named);
     fits = fits && (!is_unsigned_int(use) || stays_unsigned(subscripts[0], strides[0], scope));
     return fits ? subscripts : Subscripts(parts.size());
   }
@@ -232,7 +252,8 @@ class ShapeFinder {
 
 }  // namespace
 
-FlatShape recover_shape(const std::vector<FlatUse>& uses, AffineReader& reader, Stores& stores, const std::string& array) {
+FlatShape recover_shape(const std::vector<FlatUse>& uses, AffineReader& reader, Stores& stores,
+                        const std::string& array) {
   return ShapeFinder(uses, reader, stores, array).find();
 }
 

@@ -20,6 +20,7 @@ struct FlatShape {
 /// Finds strides such that each subscript is the sum of stride * (an affine function), and requires that all
 /// but the outermost of those stay within their row, which makes the decomposition unique.
 /// An array without such strides has the one stride 1.
-[[nodiscard]] FlatShape recover_shape(const std::vector<FlatUse>& uses, AffineReader& reader, Stores& stores, const std::string& array);
+[[nodiscard]] FlatShape recover_shape(const std::vector<FlatUse>& uses, AffineReader& reader, Stores& stores,
+                                      const std::string& array);
 
 }  // namespace floe

@@ -6,21 +6,23 @@
 #include "ast/build.h"
 #include "ast/print.h"
 #include "polyhedral/extract/exact_index.h"
+#include "polyhedral/isl.h"
 
 namespace floe {
 namespace {
 
 enum class Use : std::uint8_t { Address, Read, Write, Update };
 
-bool is_initialiser_list(const Expr& expr) { return expr->kind == ExprKind::Verbatim && expr->text.starts_with('{'); }
+bool is_initialiser_list(const Expr& expr) {
+  return expr->kind == ExprKind::Verbatim && expr->text.starts_with('{');
+}
 
-/// An initialiser as the right side of an assignment.
-Expr assignable(const Type& type, const Expr& value) {
-  if (!is_initialiser_list(value) && type->kind != TypeKind::Array) return value;
-  ExprNode literal = is_initialiser_list(value) ? *value : *verbatim("{$0}", type, {value});
-  literal.text = "(" + declaration_to_c(with_const(type, false), "") + ")" + literal.text;
-  literal.value = 1;
-  return make_expr(std::move(literal));
+Access blank_access(std::string text, const Location& location) {
+  return {.array = nullptr,
+          .lvalue = nullptr,
+          .cells = all_pairs(0, 0),
+          .text = std::move(text),
+          .location = location};
 }
 
 class MentionFinder {
@@ -31,7 +33,8 @@ class MentionFinder {
   Draft read(const Stmt& stmt) {
     draft_.statement = {.counters = scope_.counters, .domain = scope_.where, .location = stmt->location};
     draft_.statement.body = statement(stmt);
-    for (const std::size_t number : written_) draft_.mentions[number].access.surely_writes = draft_.mentions[number].access.is_certain = true;
+    for (const std::size_t number : written_)
+      draft_.mentions[number].access.surely_writes = draft_.mentions[number].access.is_certain = true;
     mark_folds();
     return std::move(draft_);
   }
@@ -97,7 +100,8 @@ class MentionFinder {
     return std::exchange(written_, before);
   }
 
-  void either(const Expr& condition, const std::function<void()>& then, const std::function<void()>& otherwise) {
+  void either(const Expr& condition, const std::function<void()>& then,
+              const std::function<void()>& otherwise) {
     const Outcomes outcomes = reader_.outcomes(condition, scope_);
     const std::set<std::size_t> first = perhaps(outcomes.may_hold, outcomes.is_exact, then);
     const std::set<std::size_t> second = perhaps(outcomes.may_fail, outcomes.is_exact, otherwise);
@@ -120,7 +124,8 @@ class MentionFinder {
   }
 
   Expr value(const Expr& expr) {
-    if (const Expr counted = expr->variable ? values_.with_counters(expr) : expr; counted != expr) return counted;
+    if (const Expr counted = expr->variable ? values_.with_counters(expr) : expr; counted != expr)
+      return counted;
     if (is_lvalue(expr)) return lvalue(expr, expr->type->kind == TypeKind::Array ? Use::Address : Use::Read);
     std::vector<Expr> operands = expr->operands;
     const auto read_operand = [&](std::size_t k) { return [&, k] { operands[k] = value(operands[k]); }; };
@@ -129,11 +134,13 @@ class MentionFinder {
       operands[0] = lvalue(operands[0], expr->text == "=" ? Use::Write : Use::Update);
     } else if (expr->kind == ExprKind::Unary && expr->text == "&" && is_lvalue(operands[0])) {
       operands[0] = lvalue(operands[0], Use::Address);
-    } else if (expr->kind == ExprKind::Conditional || (expr->kind == ExprKind::Binary && (expr->text == "&&" || expr->text == "||"))) {
+    } else if (expr->kind == ExprKind::Conditional ||
+               (expr->kind == ExprKind::Binary && (expr->text == "&&" || expr->text == "||"))) {
       const Expr condition = values_.resolved(operands[0]);
       const std::function<void()> skip = [] {};
       read_operand(0)();
-      either(condition, expr->text == "||" ? skip : read_operand(1), expr->text == "&&" ? skip : read_operand(operands.size() - 1));
+      either(condition, expr->text == "||" ? skip : read_operand(1),
+             expr->text == "&&" ? skip : read_operand(operands.size() - 1));
     } else if (expr->callee) {
       return call(expr);
     } else {
@@ -144,17 +151,22 @@ class MentionFinder {
 
   Expr call(const Expr& expr) {
     const Effects effects = expr->callee->effects;
-    if (const Expr body = effects == Effects::Reads && expr->kind == ExprKind::Call ? inlined(expr) : nullptr) return value(body);
+    if (const Expr body = effects == Effects::Reads && expr->kind == ExprKind::Call ? inlined(expr) : nullptr)
+      return value(body);
     std::vector<Expr> operands = expr->operands;
     if (expr->kind == ExprKind::Call || is_initialiser_list(expr) || expr->value == 1) {
       for (Expr& operand : operands) operand = value(operand);
     } else {
       perhaps(scope_.where, false, [&] {
-        for (Expr& operand : operands) operand = operand->variable ? lvalue(operand, Use::Update) : value(operand);
+        for (Expr& operand : operands)
+          operand = operand->variable ? lvalue(operand, Use::Update) : value(operand);
       });
     }
-    const auto leads_to_memory = [](const Expr& operand) { return !is_arithmetic(operand->type) && operand->kind != ExprKind::Constant; };
-    const bool reads = effects != Effects::Stream || !expr->callee->is_library || std::ranges::any_of(expr->operands, leads_to_memory);
+    const auto leads_to_memory = [](const Expr& operand) {
+      return !is_arithmetic(operand->type) && operand->kind != ExprKind::Constant;
+    };
+    const bool reads = effects != Effects::Stream || !expr->callee->is_library ||
+                       std::ranges::any_of(expr->operands, leads_to_memory);
     if (effects != Effects::None)
       imply({reads, effects == Effects::Unknown, effects != Effects::Reads,
              expr->kind == ExprKind::Call ? expr->callee->name + "()" : "this construct", expr->location});
@@ -181,7 +193,8 @@ class MentionFinder {
     }
     if (locals_.contains(path->root)) return with_parts_read(expr);
     if (writes) stores_.add_store(*path);
-    const bool is_fixed = is_named && path->steps.empty() && !path->is_in_memory() && expr->type->kind != TypeKind::Array && !stores_.may_change(*path);
+    const bool is_fixed = is_named && path->steps.empty() && !path->is_in_memory() &&
+                          expr->type->kind != TypeKind::Array && !stores_.may_change(*path);
     return is_fixed ? expr : mention(*path, use, expr);
   }
 
@@ -189,7 +202,8 @@ class MentionFinder {
   Expr with_parts_read(const Expr& expr) {
     std::vector<Expr> operands = expr->operands;
     for (Expr& operand : operands) {
-      const bool is_enclosing = is_lvalue(operand) && (expr->kind == ExprKind::Member || operand->type->kind == TypeKind::Array);
+      const bool is_enclosing =
+          is_lvalue(operand) && (expr->kind == ExprKind::Member || operand->type->kind == TypeKind::Array);
       operand = is_enclosing ? with_parts_read(operand) : value(operand);
     }
     return with_operands(expr, std::move(operands));
@@ -200,25 +214,31 @@ class MentionFinder {
     bool is_stable = true;
     for (std::size_t k = 0; k < path.steps.size(); ++k) {
       const PathStep& step = path.steps[k];
-      if (step.follows_pointer() && path.prefix(k).is_in_memory()) read_pointer(path.prefix(k), shown, is_stable, source);
+      if (step.follows_pointer() && path.prefix(k).is_in_memory())
+        read_pointer(path.prefix(k), shown, is_stable, source);
       shown.push_back(step.subscript ? value(step.subscript) : nullptr);
       is_stable = is_stable && (!step.subscript || stores_.is_stable(step.subscript));
     }
-    const std::size_t number = record({path, shown, scope_, {.text = to_c(source), .location = source->location}}, use, is_stable);
-    return make_expr({.kind = ExprKind::Access, .type = source->type, .value = static_cast<std::int64_t>(number)});
+    const std::size_t number =
+        record({path, shown, scope_, blank_access(to_c(source), source->location)}, use, is_stable);
+    return make_expr(
+        {.kind = ExprKind::Access, .type = source->type, .value = static_cast<std::int64_t>(number)});
   }
 
   void read_pointer(const Path& path, const std::vector<Expr>& shown, bool is_stable, const Expr& source) {
-    record({path, shown, scope_, {.text = to_c(path.lvalue()), .location = source->location}}, Use::Read, is_stable);
+    record({path, shown, scope_, blank_access(to_c(path.lvalue()), source->location)}, Use::Read, is_stable);
   }
 
   std::size_t record(Mention fresh, Use use, bool is_stable) {
     const Expr lvalue = fresh.path.lvalue();
-    auto found = std::ranges::find_if(draft_.mentions, [&](const Mention& old) { return equal(old.path.lvalue(), lvalue); });
-    if (found == draft_.mentions.end() || has_side_effects(lvalue)) found = draft_.mentions.insert(draft_.mentions.end(), std::move(fresh));
+    auto found = std::ranges::find_if(draft_.mentions,
+                                      [&](const Mention& old) { return equal(old.path.lvalue(), lvalue); });
+    if (found == draft_.mentions.end() || has_side_effects(lvalue))
+      found = draft_.mentions.insert(draft_.mentions.end(), std::move(fresh));
     const auto number = static_cast<std::size_t>(found - draft_.mentions.begin());
     Access& access = found->access;
-    if (found->scope.where.get() != scope_.where.get()) found->scope.where = found->scope.where.unite(scope_.where).coalesce();
+    if (found->scope.where.get() != scope_.where.get())
+      found->scope.where = found->scope.where.unite(scope_.where).coalesce();
     if (conditions_ == 0) unconditional_.insert(number);
     access.is_certain = unconditional_.contains(number) || (access.is_certain && uncertain_ == 0);
     found->scope.is_certain = found->scope.is_certain && scope_.is_certain;
@@ -242,13 +262,17 @@ class MentionFinder {
       if (!update || update->target->kind != ExprKind::Access) return;
       const std::int64_t number = update->target->value;
       folds[number].insert(update->fold);
-      floe::visit(stmt->value, [&](const Expr& part) { other_mentions[number] -= equal(part, update->target) ? 1 : 0; });
+      floe::visit(stmt->value,
+                  [&](const Expr& part) { other_mentions[number] -= equal(part, update->target) ? 1 : 0; });
     });
     for (const Mention& user : draft_.mentions)
       for (const Expr& subscript : user.shown)
-        floe::visit(subscript, [&](const Expr& part) { other_mentions[part->value] += part->kind == ExprKind::Access ? 1 : 0; });
+        floe::visit(subscript, [&](const Expr& part) {
+          other_mentions[part->value] += part->kind == ExprKind::Access ? 1 : 0;
+        });
     for (const auto& [number, operators] : folds)
-      if (operators.size() == 1 && other_mentions[number] == 0) draft_.mentions[number].access.fold = *operators.begin();
+      if (operators.size() == 1 && other_mentions[number] == 0)
+        draft_.mentions[number].access.fold = *operators.begin();
   }
 
   Scope scope_;
@@ -256,8 +280,8 @@ class MentionFinder {
   AffineReader& reader_;
   Stores& stores_;
   Draft draft_;
-  int conditions_ = 0;  ///< Around the point being read,
-  int uncertain_ = 0;   ///< and those of them that depend on data.
+  int conditions_ = 0;             ///< Around the point being read,
+  int uncertain_ = 0;              ///< and those of them that depend on data.
   std::set<std::size_t> written_;  ///< The mentions surely written by now.
   std::set<std::size_t> unconditional_;
   std::set<Variable> locals_;
@@ -265,7 +289,16 @@ class MentionFinder {
 
 }  // namespace
 
-Draft read_statement(const Stmt& stmt, const Scope& scope, Values& values, AffineReader& reader, Stores& stores) {
+Expr assignable(const Type& type, const Expr& value) {
+  if (!is_initialiser_list(value) && type->kind != TypeKind::Array) return value;
+  ExprNode literal = is_initialiser_list(value) ? *value : *verbatim("{$0}", type, {value});
+  literal.text = "(" + declaration_to_c(with_const(type, false), "") + ")" + literal.text;
+  literal.value = 1;
+  return make_expr(std::move(literal));
+}
+
+Draft read_statement(const Stmt& stmt, const Scope& scope, Values& values, AffineReader& reader,
+                     Stores& stores) {
   return MentionFinder(scope, values, reader, stores).read(stmt);
 }
 

@@ -29,7 +29,11 @@ struct Draft {
   std::vector<Implied> implied;
 };
 
+/// An initialiser as the right side of an assignment.
+[[nodiscard]] Expr assignable(const Type& type, const Expr& value);
+
 /// Reads a statement without loops in it, or a loop with an empty body, and applies it to `values`.
-[[nodiscard]] Draft read_statement(const Stmt& stmt, const Scope& scope, Values& values, AffineReader& reader, Stores& stores);
+[[nodiscard]] Draft read_statement(const Stmt& stmt, const Scope& scope, Values& values, AffineReader& reader,
+                                   Stores& stores);
 
 }  // namespace floe

@@ -46,7 +46,9 @@ std::optional<Path> pointee(const Expr& pointer, const Expr& offset) {
 
 }  // namespace
 
-Path Path::prefix(std::size_t length) const { return {root, {steps.begin(), steps.begin() + static_cast<long>(length)}}; }
+Path Path::prefix(std::size_t length) const {
+  return {root, {steps.begin(), steps.begin() + static_cast<long>(length)}};
+}
 
 std::size_t Path::pointer_steps() const {
   std::size_t count = steps.size();
@@ -74,11 +76,13 @@ std::string Path::pattern() const {
 }
 
 bool Path::is_in_memory() const {
-  return pointer_steps() > 0 || root->is_addressed || root->storage == Storage::Static || root->storage == Storage::ThreadLocal;
+  return pointer_steps() > 0 || root->is_addressed || root->storage == Storage::Static ||
+         root->storage == Storage::ThreadLocal;
 }
 
 bool is_lvalue(const Expr& expr) {
-  return expr->kind == ExprKind::Variable || expr->kind == ExprKind::Index || (expr->kind == ExprKind::Unary && expr->text == "*") ||
+  return expr->kind == ExprKind::Variable || expr->kind == ExprKind::Index ||
+         (expr->kind == ExprKind::Unary && expr->text == "*") ||
          (expr->kind == ExprKind::Member && is_lvalue(expr->operands[0]));
 }
 
@@ -86,7 +90,8 @@ std::optional<Path> path_of(const Expr& lvalue) {
   if (!is_lvalue(lvalue)) return std::nullopt;
   if (lvalue->kind == ExprKind::Variable) return Path{lvalue->variable};
   const Expr& base = lvalue->operands[0];
-  if (lvalue->kind != ExprKind::Member) return pointee(base, lvalue->kind == ExprKind::Index ? lvalue->operands[1] : integer(0));
+  if (lvalue->kind != ExprKind::Member)
+    return pointee(base, lvalue->kind == ExprKind::Index ? lvalue->operands[1] : integer(0));
   auto path = path_of(base);
   if (path) path->steps.push_back({.base = base->type, .type = lvalue->type, .field = lvalue->text});
   return path;
@@ -102,7 +107,8 @@ bool may_overlap(const Path& a, const Path& b) {
     const PathStep& step = a.steps[k];
     if (step.base->is_union || (!step.subscript && step.field.empty())) return true;
     // Neighbouring bit-fields are stored together.
-    if (step.field != b.steps[k].field) return step.type->kind == TypeKind::Other && b.steps[k].type->kind == TypeKind::Other;
+    if (step.field != b.steps[k].field)
+      return step.type->kind == TypeKind::Other && b.steps[k].type->kind == TypeKind::Other;
   }
   return true;
 }

@@ -43,7 +43,8 @@ bool Stores::may_change(const Path& path) const {
 }
 
 bool Stores::is_unchanged(const Path& path) {
-  if (path.lvalue()->type->is_volatile || path.root->storage == Storage::ThreadLocal || may_change(path)) return false;
+  if (path.lvalue()->type->is_volatile || path.root->storage == Storage::ThreadLocal || may_change(path))
+    return false;
   taken_as_unchanged_.push_back(path);
   return true;
 }
@@ -58,16 +59,21 @@ bool Stores::is_stable(const Expr& expr) {
   const bool is_address_of = expr->kind == ExprKind::Unary && expr->text == "&";
   if (is_address_of || is_lvalue(expr)) {
     const auto path = path_of(is_address_of ? expr->operands[0] : expr);
-    const auto has_stable_subscript = [&](const PathStep& step) { return !step.subscript || is_stable(step.subscript); };
+    const auto has_stable_subscript = [&](const PathStep& step) {
+      return !step.subscript || is_stable(step.subscript);
+    };
     return path && std::ranges::all_of(path->steps, has_stable_subscript) && has_stable_pointers(*path) &&
            (is_address_of || expr->type->kind == TypeKind::Array || is_unchanged(*path));
   }
-  if (is_store(expr) || expr->kind == ExprKind::Verbatim || (expr->callee && expr->callee->effects != Effects::None)) return false;
+  if (is_store(expr) || expr->kind == ExprKind::Verbatim ||
+      (expr->callee && expr->callee->effects != Effects::None))
+    return false;
   return std::ranges::all_of(expr->operands, [&](const Expr& operand) { return is_stable(operand); });
 }
 
 bool Stores::is_only_named(const Variable& variable) {
-  if (variable->type->is_volatile || variable->storage == Storage::ThreadLocal || variable->is_addressed) return false;
+  if (variable->type->is_volatile || variable->storage == Storage::ThreadLocal || variable->is_addressed)
+    return false;
   if (!Path{variable}.is_in_memory()) return true;
   if (has_wild_reads_ || has_wild_writes_) return false;
   took_memory_as_named_ = true;
@@ -75,14 +81,17 @@ bool Stores::is_only_named(const Variable& variable) {
 }
 
 void Stores::add_store(const Path& path) {
-  const auto is_same = [&](const Path& known) { return known.root == path.root && known.pattern() == path.pattern(); };
+  const auto is_same = [&](const Path& known) {
+    return known.root == path.root && known.pattern() == path.pattern();
+  };
   if (std::ranges::none_of(stored_, is_same)) stored_.push_back(path);
 }
 
 void Stores::add_wild_access(bool writes) { (writes ? has_wild_writes_ : has_wild_reads_) = true; }
 
 bool Stores::confirm() {
-  const bool is_exposed = std::exchange(took_memory_as_named_, false) && (has_wild_reads_ || has_wild_writes_);
+  const bool is_exposed =
+      std::exchange(took_memory_as_named_, false) && (has_wild_reads_ || has_wild_writes_);
   const std::vector<Path> taken = std::exchange(taken_as_unchanged_, {});
   return !is_exposed && std::ranges::none_of(taken, [&](const Path& path) { return may_change(path); });
 }

@@ -15,7 +15,9 @@ class Stores {
  public:
   explicit Stores(const Stmt& region);
 
-  [[nodiscard]] bool is_declared_inside(const Variable& variable) const { return declared_.contains(variable); }
+  [[nodiscard]] bool is_declared_inside(const Variable& variable) const {
+    return declared_.contains(variable);
+  }
   [[nodiscard]] bool may_change(const Path& path) const;
   /// Whether the value depends on nothing that changes, the model's counters aside.
   [[nodiscard]] bool is_stable(const Expr& expr);

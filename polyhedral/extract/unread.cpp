@@ -17,8 +17,8 @@ Array sole_target(const Statement& statement) {
   for (const Access& access : statement.accesses) {
     if (!access.writes) continue;
     const Type& type = access.array->element->type;
-    if ((target && target != access.array) || !access.lvalue || !access.lvalue->variable || type->is_volatile ||
-        !(is_integer(type) || type->kind == TypeKind::Pointer))
+    if ((target && target != access.array) || !access.lvalue || !access.lvalue->variable ||
+        type->is_volatile || !(is_integer(type) || type->kind == TypeKind::Pointer))
       return nullptr;
     target = access.array;
   }
@@ -36,7 +36,9 @@ bool has_readers(const Kernel& kernel, const Array& array) {
 }
 
 void clear_assignments(Kernel& kernel, const Array& array) {
-  remove_statements(kernel.body, [&](const Statement& statement) { return statement.names.empty() && sole_target(statement) == array; });
+  remove_statements(kernel.body, [&](const Statement& statement) {
+    return statement.names.empty() && sole_target(statement) == array;
+  });
   for_each_statement(kernel.body, [&](Statement& statement) {
     if (sole_target(statement) != array) return;
     statement.body = block({});
@@ -67,13 +69,16 @@ std::optional<isl::pw_aff> final_value(Kernel& kernel, const Array& array, Store
   std::vector<Placement> writers = placements(kernel.body);
   std::erase_if(writers, [&](const Placement& place) { return sole_target(*place.statement) != array; });
   int length = 0;
-  for (const Placement& place : writers) length = std::max(length, 2 * static_cast<int>(place.loops.size()) + 1);
+  for (const Placement& place : writers)
+    length = std::max(length, 2 * static_cast<int>(place.loops.size()) + 1);
   isl::set timed_values = isl::set::empty(tuple_space(length + 1));
   AffineReader reader(kernel, stores);
   for (const Placement& place : writers) {
     const Statement& statement = *place.statement;
     const Expr& store = statement.body->value;
-    if (!statement.names.empty() || !statement.guards.empty() || statement.accesses.size() > 1 || store->text != "=") return std::nullopt;
+    if (!statement.names.empty() || !statement.guards.empty() || statement.accesses.size() > 1 ||
+        store->text != "=")
+      return std::nullopt;
     const auto value = reader.value(store->operands[1], {statement.counters, statement.domain});
     if (!value) return std::nullopt;
     std::vector<isl::pw_aff> tuple = time_of(kernel, place, length);
@@ -84,7 +89,8 @@ std::optional<isl::pw_aff> final_value(Kernel& kernel, const Array& array, Store
 }
 
 bool is_assigned(const Kernel& kernel, const Array& array) {
-  return std::ranges::any_of(placements(kernel.body), [&](const Placement& place) { return sole_target(*place.statement) == array; });
+  return std::ranges::any_of(placements(kernel.body),
+                             [&](const Placement& place) { return sole_target(*place.statement) == array; });
 }
 
 }  // namespace
@@ -95,7 +101,8 @@ void remove_unread_assignments(Kernel& kernel, Stores& stores) {
     for (const Array& array : kernel.arrays) {
       if (!is_assigned(kernel, array) || has_readers(kernel, array)) continue;
       if (array->is_live_after) {
-        const auto value = stores.is_only_named(array->root) ? final_value(kernel, array, stores) : std::nullopt;
+        const auto value =
+            stores.is_only_named(array->root) ? final_value(kernel, array, stores) : std::nullopt;
         if (!value) continue;
         kernel.final_values.push_back({array->root, *value});
       }

@@ -11,7 +11,9 @@ constexpr int kMostNodes = 400;
 /// A copy of floating-point arithmetic might be contracted, and so rounded, differently.
 bool is_worth_keeping(const Expr& value) {
   int nodes = 0;
-  return !contains(value, [&](const Expr& part) { return ++nodes > kMostNodes || part->type->kind == TypeKind::Floating; });
+  return !contains(value, [&](const Expr& part) {
+    return ++nodes > kMostNodes || part->type->kind == TypeKind::Floating;
+  });
 }
 
 Expr inline_calls(const Expr& expr) {
@@ -33,13 +35,16 @@ std::pair<Variable, Expr> assignment_in(const Stmt& stmt) {
   const Expr amount = is_step ? integer(1) : store->operands[1];
   const std::string op = store->text.substr(0, store->text.size() - 1);
   if (target->type->kind == TypeKind::Pointer) return {target->variable, binary(op, target, amount)};
-  if (target->type->bytes < int_type()->bytes || !(is_step || same_type(amount->type, target->type))) return {};
+  if (target->type->bytes < int_type()->bytes || !(is_step || same_type(amount->type, target->type)))
+    return {};
   return {target->variable, binary(op, target, convert(target->type, amount))};
 }
 
 }  // namespace
 
-Expr Values::resolved(const Expr& expr) const { return inline_calls(substitute(with_counters(expr), known_)); }
+Expr Values::resolved(const Expr& expr) const {
+  return inline_calls(substitute(with_counters(expr), known_));
+}
 
 Expr Values::value_of(const Variable& variable) const {
   const auto found = known_.find(variable);
@@ -55,7 +60,10 @@ void Values::set(const Variable& variable, const Expr& value) {
   if (!value || !(is_integer(type) || is_pointer) || !stores_->is_only_named(variable)) return;
   if (is_pointer && !(value->type->element && same_type(type->element, value->type->element))) return;
   if (!is_worth_keeping(value) || !stores_->is_stable(value)) return;
-  known_[variable] = is_pointer ? value : cast(type, value->kind == ExprKind::Convert && value->text.empty() ? value->operands[0] : value);
+  known_[variable] =
+      is_pointer
+          ? value
+          : cast(type, value->kind == ExprKind::Convert && value->text.empty() ? value->operands[0] : value);
 }
 
 void Values::forget_set_in(const Stmt& stmt) {

@@ -33,18 +33,24 @@ bool is_used_outside_its_loops(const Stmt& stmt, const Variable& variable) {
     const Stmt init = block({stmt->init});
     const auto starts_afresh = [&](const Stmt& part) {
       const Expr& store = part->value;
-      return store && store->text == "=" && store->kind == ExprKind::Assign && store->operands[0]->variable == variable && !mentions(store->operands[1], variable);
+      return store && store->text == "=" && store->kind == ExprKind::Assign &&
+             store->operands[0]->variable == variable && !mentions(store->operands[1], variable);
     };
     if (init->children.size() == 1 && starts_afresh(init->children[0])) return false;
   }
   const auto inside = [&](const Stmt& part) { return is_used_outside_its_loops(part, variable); };
-  return mentions(stmt->condition, variable) || mentions(stmt->value, variable) || mentions(stmt->init, variable) || std::ranges::any_of(stmt->children, inside);
+  return mentions(stmt->condition, variable) || mentions(stmt->value, variable) ||
+         mentions(stmt->init, variable) || std::ranges::any_of(stmt->children, inside);
 }
 
 class Walker {
  public:
   Walker(Kernel& kernel, Stores& stores)
-      : kernel_(kernel), stores_(stores), reader_(kernel, stores), values_(stores), source_(with_idioms_rewritten(kernel.region->body)) {}
+      : kernel_(kernel),
+        stores_(stores),
+        reader_(kernel, stores),
+        values_(stores),
+        source_(with_idioms_rewritten(kernel.region->body)) {}
 
   void run() {
     name_statements(source_);
@@ -69,7 +75,8 @@ class Walker {
   void assume_value(const Variable& variable, std::int64_t value) {
     if (stores_.may_change({variable})) return values_.set(variable, cast(variable->type, integer(value)));
     const auto parameter = reader_.value(reference(variable), {{}, all_tuples(0)});
-    if (parameter) kernel_.context = kernel_.context.intersect(parameter->eq_set(constant_function(0, value)).params());
+    if (parameter)
+      kernel_.context = kernel_.context.intersect(parameter->eq_set(constant_function(0, value)).params());
   }
 
   void walk(const Stmt& stmt, const Surroundings& around, Nodes& out) {
@@ -80,7 +87,8 @@ class Walker {
     } else if (is_loop(stmt)) {
       walk_loop(stmt, around, out);
     } else {
-      if (stmt->kind == StmtKind::Declare && !kernel_.region->named_after.contains(stmt->variable)) declared_[stmt->variable] = around.scope.rank();
+      if (stmt->kind == StmtKind::Declare && !kernel_.region->named_after.contains(stmt->variable))
+        declared_[stmt->variable] = around.scope.rank();
       add_statement(stmt, around, out);
     }
   }
@@ -107,9 +115,11 @@ class Walker {
     statement.transform = coordinates(rank, 0, rank);
     statement.is_header = is_loop(stmt);
     visit_stmts(stmt, [&](const Stmt& part) {
-      if (const auto name = names_.find(part.get()); name != names_.end()) statement.names.push_back(name->second);
+      if (const auto name = names_.find(part.get()); name != names_.end())
+        statement.names.push_back(name->second);
     });
-    for (auto predicate = around.predicates.rbegin(); predicate != around.predicates.rend(); ++predicate) add_test(*predicate, around, statement);
+    for (auto predicate = around.predicates.rbegin(); predicate != around.predicates.rend(); ++predicate)
+      add_test(*predicate, around, statement);
     add_exit_tokens(stmt, around, statement);
     out.emplace_back(std::move(statement));
   }
@@ -119,7 +129,9 @@ class Walker {
     Draft test = read_statement(evaluate(predicate), around.scope, values_, reader_, stores_);
     std::vector<Mention>& mentions = drafts_.back().mentions;
     const Expr condition = rewrite(test.statement.body->value, [&](const Expr& part) {
-      return part->kind == ExprKind::Access ? make_expr({.kind = ExprKind::Access, .type = part->type, .value = std::ssize(mentions)}) : part;
+      return part->kind == ExprKind::Access
+                 ? make_expr({.kind = ExprKind::Access, .type = part->type, .value = std::ssize(mentions)})
+                 : part;
     });
     mentions.push_back(std::move(test.mentions.front()));
     statement.body = if_then(condition, statement.body);
@@ -127,16 +139,23 @@ class Walker {
 
   /// Whatever may end a pinned loop's trip writes its token, and all else in it reads that.
   static void add_exit_tokens(const Stmt& stmt, const Surroundings& around, Statement& statement) {
-    const bool may_leave = is_loop(stmt) || jumps_out(stmt, StmtKind::Break) || jumps_out(stmt, StmtKind::Continue);
+    const bool may_leave =
+        is_loop(stmt) || jumps_out(stmt, StmtKind::Break) || jumps_out(stmt, StmtKind::Continue);
     const int rank = around.scope.rank();
     for (const Array& token : around.exits) {
       const bool writes = may_leave && token == around.exits.back();
-      statement.accesses.push_back({.array = token, .lvalue = nullptr, .cells = tuple_map(rank, coordinates(rank, 0, token->rank())),
-                                    .text = writes ? token->name : "the loop's body", .reads = true, .writes = writes, .location = stmt->location});
+      statement.accesses.push_back({.array = token,
+                                    .lvalue = nullptr,
+                                    .cells = tuple_map(rank, coordinates(rank, 0, token->rank())),
+                                    .text = writes ? token->name : "the loop's body",
+                                    .reads = true,
+                                    .writes = writes,
+                                    .location = stmt->location});
     }
   }
 
-  void walk_branches(const Stmt& stmt, const Expr& condition, const Surroundings& then, const Surroundings& otherwise, Nodes& out) {
+  void walk_branches(const Stmt& stmt, const Expr& condition, const Surroundings& then,
+                     const Surroundings& otherwise, Nodes& out) {
     Values other = values_;
     walk(stmt->children[0], then, out);
     std::swap(other, values_);
@@ -169,7 +188,7 @@ class Walker {
 
   void put_under(const Expr& predicate, Surroundings& around) {
     around.predicates.push_back(predicate);
-    around.guards.push_back({kernel_.new_id(), around.scope.rank()});
+    around.guards.push_back({kernel_.new_id(), around.scope.rank(), true});
     around.scope.is_certain = false;
   }
 
@@ -178,14 +197,19 @@ class Walker {
     if (!increment || !stores_.is_only_named(increment->variable)) return nullptr;
     const Variable& counter = increment->variable;
     if (Expr known = values_.value_of(counter)) return known;
-    return around.scope.rank() == 0 && !assigned_.contains(counter) ? reader_.value_on_entry(counter) : nullptr;
+    return around.scope.rank() == 0 && !assigned_.contains(counter) ? reader_.value_on_entry(counter)
+                                                                    : nullptr;
   }
 
   void walk_loop(const Stmt& stmt, const Surroundings& around, Nodes& out) {
-    if (around.scope.rank() == kDeepestNest) throw Refusal(fmt::format("loops are nested more than {} deep", kDeepestNest), stmt->location);
-    for (const Stmt& init : block({stmt->init})->children) {
-      if (init->kind != StmtKind::Expression) walk(init, around, out);
-      else for (const Expr& part : comma_parts(init->value)) walk(evaluate(part), around, out);
+    if (around.scope.rank() == kDeepestNest)
+      throw Refusal(fmt::format("loops are nested more than {} deep", kDeepestNest), stmt->location);
+    const Stmt inits = block({stmt->init});
+    for (const Stmt& init : inits->children) {
+      if (init->kind != StmtKind::Expression)
+        walk(init, around, out);
+      else
+        for (const Expr& part : comma_parts(init->value)) walk(evaluate(part), around, out);
     }
     const Expr first = first_value(stmt, around);
     values_.forget_set_in(stmt);
@@ -213,7 +237,10 @@ class Walker {
       const auto path = path_of(part);
       return path && (path->is_in_memory() || !path->steps.empty());
     });
-    if (loads) note_reads(rewrite(stmt->condition, [](const Expr& part) { return is_store(part) ? part->operands[0] : part; }), tested);
+    if (loads)
+      note_reads(rewrite(stmt->condition,
+                         [](const Expr& part) { return is_store(part) ? part->operands[0] : part; }),
+                 tested);
     walk(counted.body, around, loop.body);
   }
 
@@ -222,10 +249,15 @@ class Walker {
     loop.is_pinned = true;
     around.exits.push_back(add_token(kernel_, ArrayKind::Exit, "the exit from loop " + loop.name, depth));
     around.scope.counters.push_back(make_variable(loop.name + "_trip", index_type()));
-    around.scope.where = extended(around.scope.where, 1).intersect(coordinate(depth + 1, depth).ge_set(constant_function(depth + 1, 0)));
+    around.scope.where = extended(around.scope.where, 1)
+                             .intersect(coordinate(depth + 1, depth).ge_set(constant_function(depth + 1, 0)));
     around.scope.is_certain = false;
     around.guards.push_back({loop.id, depth + 1});
-    add_statement(make_stmt({.kind = stmt->kind, .value = stmt->value, .condition = stmt->condition, .children = {block({})}, .location = stmt->location}),
+    add_statement(make_stmt({.kind = stmt->kind,
+                             .value = stmt->value,
+                             .condition = stmt->condition,
+                             .children = {block({})},
+                             .location = stmt->location}),
                   around, loop.body);
     around.predicates.clear();
     walk(stmt->children[0], around, loop.body);
@@ -234,11 +266,16 @@ class Walker {
   /// The model's counter is its own, so the source's is assigned its last value where anything may read that.
   void set_final_value(const Stmt& stmt, const CountedLoop& counted, const Surroundings& around, Nodes& out) {
     const Variable& source = counted.increment.variable;
-    const bool is_local_to_loop = contains_stmt(stmt->init, [&](const Stmt& part) { return part->variable == source; });
-    if (is_local_to_loop || !(kernel_.region->live_after.contains(source) || Path{source}.is_in_memory() || is_used_outside_its_loops(source_, source))) return;
+    const bool is_local_to_loop =
+        contains_stmt(stmt->init, [&](const Stmt& part) { return part->variable == source; });
+    if (is_local_to_loop || !(kernel_.region->live_after.contains(source) || Path{source}.is_in_memory() ||
+                              is_used_outside_its_loops(source_, source)))
+      return;
     const isl::pw_aff last = least_output(as_relation(counted.exits, around.scope.rank()), 0);
     const Expr value = value_expr(last, names_of(kernel_.parameters), around.scope.counters);
-    const Expr typed = out_of_range(last, source->type).is_empty() || source->type->is_signed ? in_source_type(source->type, value) : cast(source->type, value);
+    const Expr typed = out_of_range(last, source->type).is_empty() || source->type->is_signed
+                           ? in_source_type(source->type, value)
+                           : cast(source->type, value);
     add_statement(evaluate(assign("=", reference(source), typed)), around, out);
   }
 

@@ -6,8 +6,8 @@ namespace floe {
 /// Runs `factor` iterations in each trip. With `jam`, they share the loops inside.
 [[nodiscard]] Transformed unroll(Kernel kernel, const Selection& loop, int factor, bool jam);
 
-/// Runs consecutive iterations in the lanes of a vector. If `lanes` is 0, as many as `vector_bytes` hold of the
-/// widest type that the loop computes in.
+/// Runs consecutive iterations in the lanes of a vector. If `lanes` is 0, as many as `vector_bytes` hold of
+/// the widest type that the loop computes in.
 [[nodiscard]] Transformed vectorize(Kernel kernel, const Selection& loop, int lanes, int vector_bytes);
 
 struct Sharing {

@@ -1,0 +1,235 @@
+#include "codegen/entry_tests.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "ast/build.h"
+#include "ast/index.h"
+#include "ast/print.h"
+#include "codegen/scan.h"
+#include "polyhedral/footprint.h"
+#include "polyhedral/isl.h"
+#include "polyhedral/isl_expr.h"
+#include "polyhedral/nest.h"
+#include "polyhedral/overlap.h"
+#include "polyhedral/spans.h"
+
+namespace floe {
+namespace {
+
+const auto kHuge = std::make_shared<const Helper>(Helper{
+    "floe_is_huge",
+    fmt::format("static inline int floe_is_huge(unsigned long a_) {{ return a_ + {0:#x} > 2 * {0:#x}; }}",
+                kLargestParameter)});
+
+std::shared_ptr<const Helper> rows_helper() {
+  static const auto kRows = std::make_shared<const Helper>(
+      Helper{"floe_rows",
+             R"(// A list of spans to search for overlaps. Bit 0 of a kind: it is written. Bit 1: it is a row.
+typedef struct { floe_span span_; int kind_; } floe_row;
+typedef struct { floe_row *all_; long count_; } floe_rows;
+void qsort(void *, __SIZE_TYPE__, __SIZE_TYPE__, int (*)(const void *, const void *));
+static inline void floe_add_row(floe_rows *rows_, floe_span span_, int kind_) {
+  if (rows_->count_ >= 0 && (rows_->count_ & (rows_->count_ + 1)) == 0) {
+    floe_row *grown_ = __builtin_realloc(rows_->all_, (2 * rows_->count_ + 1) * sizeof *grown_);
+    if (grown_) rows_->all_ = grown_; else rows_->count_ = -1;
+  }
+  if (rows_->count_ >= 0) rows_->all_[rows_->count_++] = (floe_row){span_, kind_};
+}
+static inline int floe_row_order(const void *a_, const void *b_) {
+  const floe_row *x_ = a_, *y_ = b_;
+  return (x_->span_.begin_ > y_->span_.begin_) - (x_->span_.begin_ < y_->span_.begin_);
+}
+// Frees the list, and gives what is wrong with it.
+static inline const char *floe_check_rows(floe_rows rows_) {
+  const char *fault_ = rows_.count_ < 0 ? "out of memory" : 0;
+  __UINTPTR_TYPE__ ends_[4] = {0};
+  if (rows_.count_ > 1) qsort(rows_.all_, rows_.count_, sizeof *rows_.all_, floe_row_order);
+  for (long k_ = 0; k_ < rows_.count_; k_++) {
+    const floe_row row_ = rows_.all_[k_];
+    for (int kind_ = 0; kind_ < 4; kind_++)
+      if ((kind_ | row_.kind_) == 3 && row_.span_.begin_ < ends_[kind_]) fault_ = "a row overlaps other data";
+    if (row_.span_.end_ > ends_[row_.kind_]) ends_[row_.kind_] = row_.span_.end_;
+  }
+  __builtin_free(rows_.all_);
+  return fault_;
+})",
+             {span_type()->helper}});
+  return kRows;
+}
+
+Expr call_on_rows(const char* name, const Type& type, std::vector<Expr> arguments) {
+  return call_helper(std::make_shared<const Helper>(Helper{name, "", {rows_helper()}}), type,
+                     std::move(arguments), Effects::Unknown);
+}
+
+struct Test {
+  Expr fails;
+  std::string reason;
+};
+
+Stmt first_failure(const std::vector<Test>& tests, const Variable& obstacle, Stmt otherwise) {
+  for (auto test = tests.rbegin(); test != tests.rend(); ++test)
+    otherwise = if_then(test->fails, give_up(obstacle, test->reason), otherwise);
+  return otherwise;
+}
+
+std::vector<Test> parameter_tests(const Kernel& kernel) {
+  std::vector<Test> tests;
+  for (const MacroConstant& macro : kernel.region->macros)
+    tests.push_back({binary("!=", constant("(" + macro.name + ")", index_type()), integer(macro.value)),
+                     fmt::format("{} is no longer {}", macro.name, macro.value)});
+  isl::set known = all_parameters();
+  for (const Parameter& parameter : kernel.parameters) {
+    const Variable& variable = parameter.variable;
+    if (variable->type->bytes == 8)
+      tests.push_back(
+          {call_helper(kHuge, int_type(), {reference(variable)}), variable->name + " is too large"});
+    if (variable->type->is_signed) continue;
+    // As a `long`, a huge unsigned value would pass for a small negative one.
+    if (variable->type->bytes == 8)
+      tests.back().fails =
+          binary(">", reference(variable), constant(fmt::format("{:#x}", kLargestParameter), index_type()));
+    known = known.intersect(parameter_function(0, variable->name).ge_set(constant_function(0, 0)).params());
+  }
+  for (const Requirement& requirement : kernel.requirements) {
+    if (!known.is_subset(requirement.holds))
+      tests.push_back({test_expr(requirement.holds.complement(), known, names_of(kernel.parameters)),
+                       requirement.failure});
+  }
+  return tests;
+}
+
+class OverlapTests {
+ public:
+  explicit OverlapTests(const Kernel& kernel) : kernel_(kernel), pairs_(pairs_to_test(kernel)) {}
+
+  [[nodiscard]] Stmt code(const Variable& obstacle) const {
+    std::map<int, Array> spanned;
+    std::map<int, Array> listed;
+    std::vector<Test> tests;
+    for (const auto& [a, b] : pairs_) {
+      for (const Array& array : {a, b}) {
+        if (!has_rows(array)) spanned[array->id] = array;
+        if (has_rows(a) || has_rows(b)) listed[array->id] = array;
+      }
+      if (!has_rows(a) && !has_rows(b))
+        tests.push_back({spans_overlap(reference(a->span), reference(b->span)),
+                         fmt::format("{} overlaps {}", a->name, b->name)});
+    }
+    for (const Array& array : kernel_.arrays)
+      if (has_rows(array) && is_written_by_source(kernel_, array)) listed[array->id] = array;
+    std::vector<Stmt> statements;
+    for (const auto& [id, array] : spanned) statements.push_back(declare(array->span, span_of(array)));
+    statements.push_back(scan_nodes(*kernel_.extent_probe));
+    statements.push_back(
+        first_failure(tests, obstacle, listed.empty() ? nullptr : row_tests(listed, obstacle)));
+    return block(statements);
+  }
+
+ private:
+  [[nodiscard]] bool has_rows(const Array& array) const {
+    return array->row_rank > 0 && !has_irregular_extent(kernel_, array);
+  }
+
+  [[nodiscard]] Stmt scan_nodes(const Nodes& nodes) const {
+    Kernel part = kernel_;
+    part.body = nodes;
+    return nodes.empty() ? nullptr : scan(std::move(part));
+  }
+
+  [[nodiscard]] isl::set affine_cells(const Array& array) const {
+    return source_footprint(
+               kernel_, array,
+               [](const Access& access) { return access.is_affine && (access.reads || access.writes); })
+        .intersect_params(kernel_.context);
+  }
+
+  /// From the first to the last of the cells that `cells` gives for the subscripts in `rows`.
+  [[nodiscard]] Expr span_of_cells(const Array& array, const isl::map& cells) const {
+    const int rows = domain_rank(cells);
+    const std::vector<Variable> counters(array->subscripts.begin(), array->subscripts.begin() + rows);
+    const auto element_at = [&](const isl::pw_multi_aff& cell) {
+      Expr element = array->element;
+      for (int k = rows; k < array->rank(); ++k)
+        element = substitute_index(element, array->subscripts[k],
+                                   value_expr(cell.at(k - rows), names_of(kernel_.parameters), counters));
+      return element;
+    };
+    return span_between(element_at(cells.lexmin_pw_multi_aff()), element_at(cells.lexmax_pw_multi_aff()));
+  }
+
+  [[nodiscard]] Expr span_of(const Array& array) const {
+    if (has_declared_size(array)) return span_between(reference(array->root), reference(array->root));
+    const isl::set cells = affine_cells(array);
+    if (cells.is_empty()) return empty_span();
+    const Expr span = span_of_cells(array, as_relation(cells, 0));
+    if (kernel_.context.is_subset(cells.params())) return span;
+    return conditional(test_expr(cells.params(), kernel_.context, names_of(kernel_.parameters)), span,
+                       empty_span());
+  }
+
+  /// A nest over the array's rows around `body`.
+  [[nodiscard]] Stmt for_each_row(const Array& array, const isl::set& rows, const Stmt& body) const {
+    const int rank = array->row_rank;
+    Node nest = Statement{.counters = {array->subscripts.begin(), array->subscripts.begin() + rank},
+                          .domain = rows,
+                          .transform = coordinates(rank, 0, rank),
+                          .body = body};
+    for (int depth = rank; depth > 0; --depth) nest = Loop{.id = depth, .name = "row", .body = {nest}};
+    return scan_nodes({nest});
+  }
+
+  [[nodiscard]] Stmt row_tests(const std::map<int, Array>& listed, const Variable& obstacle) const {
+    const auto type = std::make_shared<const TypeNode>(
+        TypeNode{.kind = TypeKind::Record, .name = "floe_rows", .helper = rows_helper()});
+    const Variable list = make_variable("rows", type);
+    std::vector<Stmt> statements{declare(list, constant("{0, 0}", type))};
+    for (const auto& [id, array] : listed) {
+      const int kind = (is_written_by_source(kernel_, array) ? 1 : 0) + (has_rows(array) ? 2 : 0);
+      const auto add = [&](const Expr& span) {
+        return evaluate(
+            call_on_rows("floe_add_row", void_type(), {unary("&", reference(list)), span, integer(kind)}));
+      };
+      const isl::map cells = as_relation(affine_cells(array), array->row_rank);
+      if (!has_rows(array))
+        statements.push_back(add(reference(array->span)));
+      else if (!cells.is_empty())
+        statements.push_back(for_each_row(array, cells.domain(), add(span_of_cells(array, cells))));
+    }
+    statements.push_back(evaluate(assign(
+        "=", reference(obstacle), call_on_rows("floe_check_rows", obstacle->type, {reference(list)}))));
+    return block(statements);
+  }
+
+  const Kernel& kernel_;
+  std::vector<std::pair<Array, Array>> pairs_;
+};
+
+}  // namespace
+
+Stmt give_up(const Variable& obstacle, const std::string& reason) {
+  return evaluate(assign("=", reference(obstacle), constant(floe::quoted(reason), obstacle->type)));
+}
+
+Stmt define_parameters(const Kernel& kernel) {
+  std::vector<Stmt> definitions;
+  for (const Parameter& parameter : kernel.parameters) {
+    if (!parameter.definition) continue;
+    const Expr value =
+        is_universe(parameter.is_evaluated)
+            ? parameter.definition
+            : conditional(test_expr(parameter.is_evaluated, all_parameters(), names_of(kernel.parameters)),
+                          parameter.definition, integer(0));
+    definitions.push_back(declare(parameter.variable, value));
+  }
+  return block(definitions);
+}
+
+Stmt entry_tests(const Kernel& kernel, const Variable& obstacle) {
+  return block({first_failure(parameter_tests(kernel), obstacle, OverlapTests(kernel).code(obstacle))});
+}
+
+}  // namespace floe

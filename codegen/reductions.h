@@ -1,0 +1,12 @@
+#pragma once
+#include "polyhedral/kernel.h"
+
+namespace floe {
+
+/// Makes safe the updates that the kernel's order and marks rearrange. Where threads would share a target,
+/// each gets a partial result that starts at the identity and is folded in afterwards, or failing that the
+/// update becomes atomic. Signed sums wrap. Updates that may be split among lanes are flagged.
+/// The result is only fit for scanning: its dependences are out of date.
+[[nodiscard]] Kernel with_safe_reductions(Kernel kernel);
+
+}  // namespace floe

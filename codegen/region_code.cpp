@@ -1,0 +1,178 @@
+#include "codegen/region_code.h"
+
+#include <llvm/ADT/StringExtras.h>
+
+#include <algorithm>
+
+#include "ast/build.h"
+#include "ast/rewrite.h"
+#include "codegen/entry_tests.h"
+#include "codegen/lower/lower_loops.h"
+#include "codegen/names.h"
+#include "codegen/openmp/buffers.h"
+#include "codegen/openmp/threads.h"
+#include "codegen/reductions.h"
+#include "codegen/scan.h"
+#include "codegen/tidy.h"
+#include "polyhedral/dependences.h"
+#include "polyhedral/extract/mentions.h"
+#include "polyhedral/isl.h"
+#include "polyhedral/isl_expr.h"
+#include "polyhedral/nest.h"
+
+namespace floe {
+namespace {
+
+const auto kTrace = std::make_shared<const Helper>(Helper{"floe_trace", R"(#ifdef FLOE_TRACE
+#include <stdio.h>
+static void floe_trace(const char *function_, const char *obstacle_) {
+  if (obstacle_) fprintf(stderr, "floe: %s: original (%s)\n", function_, obstacle_);
+  else fprintf(stderr, "floe: %s: transformed\n", function_);
+}
+#else
+#define floe_trace(function, obstacle) ((void)0)
+#endif)"});
+
+/// Temporaries count as in conflict wherever they are shared, since contraction reuses their storage.
+bool loops_conflict(const Kernel& kernel, int first, int second) {
+  const LoopPath path = path_to(kernel, first);
+  const int depth = shared_depth({nullptr, path}, {nullptr, path_to(kernel, second)});
+  if (first == second || depth + 1 != std::ssize(path)) return true;
+  for (const Placement& a : placements(path.back()->body)) {
+    for (const Placement& b : placements(path_to(kernel, second).back()->body)) {
+      for (const Access& x : a.statement->accesses) {
+        for (const Access& y : b.statement->accesses) {
+          const auto pairs = x.writes || y.writes ? conflicts(kernel, x, y) : std::nullopt;
+          if (pairs &&
+              (x.array->kind == ArrayKind::Temporary ||
+               !pairs->intersect_domain(a.statement->domain).intersect_range(b.statement->domain).is_empty()))
+            return true;
+        }
+      }
+    }
+  }
+  return false;
+}
+
+Stmt final_values(const Kernel& kernel) {
+  const IslNames names = names_of(kernel.parameters);
+  std::vector<Stmt> statements;
+  for (const auto& [variable, value] : kernel.final_values) {
+    const Stmt store =
+        evaluate(assign("=", reference(variable), cast(variable->type, value_expr(value, names))));
+    const isl::set is_set = value.domain().params();
+    statements.push_back(
+        kernel.context.is_subset(is_set) ? store : if_then(test_expr(is_set, kernel.context, names), store));
+  }
+  return block(statements);
+}
+
+WithBuffers transformed_loops(const Kernel& kernel) {
+  const Kernel safe = with_safe_reductions(kernel);
+  Stmt code = with_tests_hoisted(with_array_assignments_spelt(scan(safe)));
+  code = without_unread_variables(lower_loops(without_unread_variables(code)));
+  WithBuffers result = move_buffers_to_heap(code);
+  code = with_openmp(result.code, [&](int first, int second) { return loops_conflict(safe, first, second); });
+  result.code = block({code, final_values(kernel)});
+  return result;
+}
+
+/// The region's own text, `levels` further in. If it declares what later code uses, it is printed anew
+/// instead.
+Stmt original_loops(const Region& region, const PrintStyle& style, int levels) {
+  if (!region.named_after.empty()) {
+    return with_array_assignments_spelt(rewrite_stmts(region.body, [&](const Stmt& stmt) {
+      if (stmt->kind != StmtKind::Declare || !region.named_after.contains(stmt->variable)) return stmt;
+      return stmt->value ? evaluate(assign("=", reference(stmt->variable),
+                                           assignable(stmt->variable->type, stmt->value)))
+                         : block({});
+    }));
+  }
+  const llvm::StringRef text =
+      llvm::StringRef(region.location.file->bytes).substr(region.location.offset, region.location.length);
+  std::string margin;
+  for (int level = 0; level < levels; ++level) margin += style.indent;
+  std::string moved;
+  for (llvm::StringRef line : llvm::split(text, '\n')) {
+    line.consume_back("\r");
+    const bool is_continued = moved.ends_with("\\\n");
+    moved += (moved.empty() || line.empty() || is_continued ? "" : margin) + line.str() + "\n";
+  }
+  moved.pop_back();
+  return make_stmt({.kind = StmtKind::Directive, .text = moved, .location = region.location});
+}
+
+Stmt escaping_declarations(const Region& region) {
+  std::vector<Stmt> declarations;
+  for (const Stmt& stmt : region.body->children) {
+    if (stmt->kind != StmtKind::Declare || !region.named_after.contains(stmt->variable)) continue;
+    const Variable& variable = stmt->variable;
+    // It is about to be declared earlier than it was, where it must not hide anything.
+    const std::vector<Variable> outer = free_variables(region.body);
+    if (std::ranges::count(outer, variable->name, &VariableNode::name) > 0)
+      throw Refusal("this declaration hides another variable that the region uses; rename one of them",
+                    variable->location);
+    declarations.push_back(declare(make_variable(variable->name, with_const(variable->type, false))));
+  }
+  return block(declarations);
+}
+
+/// Keeps compilers from warning of what only the original loops used.
+Stmt uses_of_the_unused(const Stmt& source, const Stmt& code) {
+  const auto names_in = [](const Stmt& stmt) {
+    std::set<std::string> names;
+    for (const Variable& variable : free_variables(stmt)) names.insert(variable->name);
+    visit_exprs(stmt, [&](const Expr& expr) {
+      if (expr->kind == ExprKind::Call && expr->callee->body) names.insert(expr->callee->name);
+    });
+    return names;
+  };
+  const std::set<std::string> used = names_in(code);
+  std::vector<Stmt> uses;
+  for (const std::string& name : names_in(source))
+    if (!used.contains(name)) uses.push_back(evaluate(cast(void_type(), constant(name, int_type()))));
+  return block(uses);
+}
+
+Stmt trace(const Region& region, const Expr& obstacle) {
+  return evaluate(call_helper(kTrace, void_type(),
+                              {constant(floe::quoted(region.function.name), obstacle->type), obstacle},
+                              Effects::Stream));
+}
+
+Stmt guarded(const Kernel& kernel, const WithBuffers& transformed, const PrintStyle& style) {
+  const Region& region = *kernel.region;
+  const auto character = std::make_shared<const TypeNode>(
+      TypeNode{.kind = TypeKind::Integer, .name = "char", .bytes = 1, .is_const = true});
+  const Variable obstacle = make_variable("obstacle", pointer_to(character));
+  const Stmt tests = entry_tests(kernel, obstacle);
+  if (tests->children.empty() && transformed.allocations.empty())
+    return block(
+        {uses_of_the_unused(region.body, transformed.code), trace(region, integer(0)), transformed.code});
+  std::vector<Stmt> before{declare(obstacle, integer(0)), tests};
+  std::vector<Stmt> after;
+  const Expr is_clear = unary("!", reference(obstacle));
+  for (const auto& [memory, call] : transformed.allocations) {
+    before.push_back(declare(memory, conditional(reference(obstacle), integer(0), call)));
+    before.push_back(
+        if_then(binary("&&", is_clear, unary("!", reference(memory))), give_up(obstacle, "out of memory")));
+    after.push_back(evaluate(verbatim("__builtin_free($0)", void_type(), {reference(memory)})));
+  }
+  return block({block(before), trace(region, reference(obstacle)),
+                if_then(is_clear, transformed.code, original_loops(region, style, 2)), block(after)});
+}
+
+}  // namespace
+
+RegionCode region_code(const Kernel& kernel, const SourceFile& source, const PrintStyle& style) {
+  const Region& region = *kernel.region;
+  const Stmt code = block({define_parameters(kernel), guarded(kernel, transformed_loops(kernel), style)});
+  std::set<std::string> reserved = source.reserved_names;
+  reserved.insert({"omp_get_thread_num", "omp_get_max_threads"});
+  std::set<std::string> reusable;
+  for (const Variable& variable : variables_set_in(region.body)) reusable.insert(variable->name);
+  return {escaping_declarations(region),
+          with_distinct_names(with_initialisers(without_unread_variables(code)), reserved, reusable)};
+}
+
+}  // namespace floe

@@ -1,0 +1,201 @@
+#include "codegen/scan.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "ast/build.h"
+#include "ast/index.h"
+#include "ast/rewrite.h"
+#include "codegen/contraction.h"
+#include "codegen/schedule.h"
+#include "polyhedral/footprint.h"
+#include "polyhedral/isl.h"
+#include "polyhedral/isl_expr.h"
+
+namespace floe {
+namespace {
+
+std::size_t number_in(const isl::id& id) { return std::stoul(id.name().substr(1)); }
+
+isl::id callee_of(const isl::ast_node_user& node) {
+  return node.expr().as<isl::ast_expr_op>().arg(0).as<isl::ast_expr_id>().id();
+}
+
+/// The loop that a header statement holds, with this body.
+Stmt filled(const Stmt& header, const Stmt& body) {
+  return rewrite_stmts(header, [&](const Stmt& stmt) {
+    return stmt->kind == StmtKind::For || stmt->kind == StmtKind::DoWhile ? with_children(stmt, {body})
+                                                                          : stmt;
+  });
+}
+
+class Scanner {
+ public:
+  explicit Scanner(Kernel& kernel)
+      : kernel_(kernel),
+        storage_(contract_temporaries(kernel)),
+        schedule_(schedule_of(kernel)),
+        names_(names_of(kernel.parameters)) {}
+
+  Stmt scan() {
+    if (!schedule_.tree) return block({});
+    const isl::ast_build build =
+        isl::ast_build::from_context(kernel_.context)
+            .set_at_each_domain([&](const isl::ast_node& node, const isl::ast_build& here) {
+              return with_subscripts(node, here);
+            });
+    return declared_in(0, convert(build.node_from(*schedule_.tree)));
+  }
+
+ private:
+  /// Has isl simplify the temporaries' subscripts in terms of the loops around this copy of the statement.
+  isl::ast_node with_subscripts(const isl::ast_node& node, const isl::ast_build& build) {
+    const Statement* statement = schedule_.statements[number_in(callee_of(node.as<isl::ast_node_user>()))];
+    std::vector<isl::ast_expr>& values = subscripts_.emplace_back();
+    if (!storage_.subscripts[statement].empty()) {
+      const isl::map to_instance =
+          isl::manage(isl_map_reset_tuple_id(build.schedule().as_map().reverse().release(), isl_dim_out));
+      const isl::pw_multi_aff instance = to_instance.as_pw_multi_aff();
+      for (const PendingSubscript& subscript : storage_.subscripts[statement]) {
+        const isl::pw_aff value = subscript.value.pullback(instance).coalesce();
+        values.push_back(build.expr_from(
+            value.domain().is_empty() ? isl::pw_aff(value.domain().space().zero_aff_on_domain()) : value));
+      }
+    }
+    const isl::id number(isl_context(), "C" + std::to_string(subscripts_.size() - 1));
+    return isl::manage(isl_ast_node_set_annotation(node.copy(), number.copy()));
+  }
+
+  Stmt convert(const isl::ast_node& node) {
+    if (node.isa<isl::ast_node_for>()) return convert_for(node.as<isl::ast_node_for>());
+    if (node.isa<isl::ast_node_if>()) return convert_if(node.as<isl::ast_node_if>());
+    if (node.isa<isl::ast_node_mark>()) return convert_mark(node.as<isl::ast_node_mark>());
+    if (node.isa<isl::ast_node_user>()) return convert_statement(node.as<isl::ast_node_user>());
+    std::vector<Stmt> children;
+    node.as<isl::ast_node_block>().children().foreach (
+        [&](const isl::ast_node& child) { children.push_back(convert(child)); });
+    return block(children);
+  }
+
+  Stmt convert_if(const isl::ast_node_if& node) {
+    const bool was_guarded = std::exchange(is_lane_guarded_, is_lane_guarded_ || is_in_vector_loop_);
+    const Stmt then = block({convert(node.then_node())});
+    const Stmt otherwise = block({node.has_else_node() ? convert(node.else_node()) : nullptr});
+    is_lane_guarded_ = was_guarded;
+    return then->children.empty() && otherwise->children.empty()
+               ? nullptr
+               : if_then(from_isl(node.cond(), names_), then, otherwise);
+  }
+
+  /// A descending loop's time is minus its value.
+  Stmt convert_for(const isl::ast_node_for& node) {
+    const Loop& loop = *loop_;
+    const std::string iterator = node.iterator().as<isl::ast_expr_id>().id().name();
+    const Expr start = from_isl(node.init(), names_);
+    if (node.is_degenerate()) {
+      names_[iterator] = start;
+      return convert(node.body());
+    }
+    const Variable counter = make_variable(loop.name, index_type());
+    const Expr direction = integer(loop.is_descending ? -1 : 1);
+    const auto test = node.cond().as<isl::ast_expr_op>();
+    const Expr limit = index_add(from_isl(test.arg(1), names_), test.isa<isl::ast_expr_op_le>() ? 1 : 0);
+    names_[iterator] = index_multiply(direction, reference(counter));
+    const bool was_in_vector_loop =
+        std::exchange(is_in_vector_loop_, is_in_vector_loop_ || loop.marks.lanes > 1);
+    StmtNode result = *range(counter, index_multiply(direction, start), index_multiply(direction, limit),
+                             direction->value * from_isl(node.inc(), names_)->value, convert(node.body()));
+    is_in_vector_loop_ = was_in_vector_loop;
+    result.marks = loop.marks;
+    result.marks.jam = is_jammed(loop);
+    result.loop = loop.id;
+    result.comment = loop.meaning;
+    result.location = loop.location;
+    return result.children[0]->children.empty() ? nullptr : make_stmt(std::move(result));
+  }
+
+  Stmt convert_mark(const isl::ast_node_mark& node) {
+    const Loop& loop = *schedule_.loops[number_in(node.id())];
+    const Loop* outer = std::exchange(loop_, &loop);
+    const Stmt code = node.id().name().starts_with('L') ? in_lockstep_order(loop, convert(node.node()))
+                                                        : convert_body(loop, node.node());
+    loop_ = outer;
+    return code;
+  }
+
+  /// Lockstep was proved legal for this loop's values in order. If isl has cut it up or done away with it, at
+  /// points that move with the lockstep loop, then running the pieces in lockstep would be another order.
+  [[nodiscard]] Stmt in_lockstep_order(const Loop& loop, const Stmt& code) const {
+    Stmt only = block({code});
+    const auto is_wrapper = [](const Stmt& stmt) {
+      return (stmt->kind == StmtKind::Block && stmt->children.size() == 1) ||
+             (stmt->kind == StmtKind::If && stmt->children[1]->children.empty());
+    };
+    while (is_wrapper(only)) only = only->children[0];
+    const bool is_intact = only->loop == loop.id || only->children.empty();
+    return is_intact || !schedule_.moving.contains(&loop) ? code : section(Role::Whole, code);
+  }
+
+  Stmt convert_body(const Loop& loop, const isl::ast_node& node) {
+    if (only_header_ && only_header_ != &loop) return nullptr;
+    const Stmt body = declared_in(loop.id, convert(node));
+    if (loop.role) return section(*loop.role, body);
+    if (!loop.is_pinned) return body;
+    // The header comes with whatever guards isl has put around it.
+    only_header_ = &loop;
+    const Stmt header = convert(node);
+    only_header_ = nullptr;
+    return filled(header, body);
+  }
+
+  Stmt declared_in(int scope, const Stmt& body) {
+    std::vector<Stmt> statements;
+    for (const Variable& variable : storage_.declarations[scope])
+      if (mentions(body, variable)) statements.push_back(declare(variable));
+    statements.push_back(body);
+    return block(statements);
+  }
+
+  Stmt convert_statement(const isl::ast_node_user& node) {
+    const Statement& statement = *schedule_.statements[number_in(callee_of(node))];
+    if (statement.is_header != (only_header_ != nullptr)) return nullptr;
+    Stmt body = map_exprs(statement.body, [&](const Expr& expr) { return with_lvalues(statement, expr); });
+    const auto call = node.expr().as<isl::ast_expr_op>();
+    for (int k = 0; k < std::ssize(statement.counters); ++k)
+      body = substitute_index(body, statement.counters[k], from_isl(call.arg(k + 1), names_));
+    const std::vector<isl::ast_expr>& values =
+        subscripts_[number_in(isl::manage(isl_ast_node_get_annotation(node.get())))];
+    for (std::size_t k = 0; k < values.size(); ++k)
+      body =
+          substitute_index(body, storage_.subscripts[&statement][k].placeholder, from_isl(values[k], names_));
+    return body;
+  }
+
+  Expr with_lvalues(const Statement& statement, const Expr& expr) {
+    return rewrite(expr, [&](const Expr& part) {
+      if (part->kind != ExprKind::Access) return part;
+      const Access& access = statement.accesses[part->value];
+      ExprNode lvalue = *with_lvalues(statement, access.lvalue);
+      lvalue.is_speculable = is_in_vector_loop_ && !is_lane_guarded_ &&
+                             statement.domain.is_subset(access.cells.domain()) &&
+                             touches_existing_cells(kernel_, statement, access);
+      return make_expr(std::move(lvalue));
+    });
+  }
+
+  const Kernel& kernel_;
+  StoragePlan storage_;
+  Schedule schedule_;
+  IslNames names_;
+  std::vector<std::vector<isl::ast_expr>> subscripts_;
+  const Loop* loop_ = nullptr;         ///< The one whose band is being converted.
+  const Loop* only_header_ = nullptr;  ///< The pinned loop whose header alone is wanted.
+  bool is_in_vector_loop_ = false;
+  bool is_lane_guarded_ = false;  ///< Some lanes may lie outside the statement's domain.
+};
+
+}  // namespace
+
+Stmt scan(Kernel kernel) { return Scanner(kernel).scan(); }
+
+}  // namespace floe

@@ -1,0 +1,48 @@
+#include "transforms/storage/references.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace floe {
+namespace {
+
+std::string without_spaces(std::string text) {
+  std::erase(text, ' ');
+  return text;
+}
+
+}  // namespace
+
+bool References::includes(const Access& access) const {
+  return access.array == array && (text.empty() || without_spaces(access.text) == text);
+}
+
+References find_references(const Loop& loop, const std::string& what) {
+  std::vector<References> found;
+  std::vector<std::string> names;
+  for_each_statement(loop.body, [&](const Statement& statement) {
+    for (const Access& access : statement.accesses) {
+      const Array& array = access.array;
+      if (!access.lvalue) continue;
+      const bool is_named = array->name == what;
+      names.insert(names.end(), {array->name, access.text});
+      const bool is_new = std::ranges::count(found, array, &References::array) == 0;
+      if (is_new && (is_named || without_spaces(access.text) == without_spaces(what)))
+        found.push_back({array, is_named ? "" : without_spaces(what)});
+    }
+  });
+  // `row` means the elements, not the table of pointers that leads to them.
+  if (found.size() > 1)
+    std::erase_if(
+        found, [](const References& some) { return some.array->element->type->kind == TypeKind::Pointer; });
+  if (found.size() == 1) return found.front();
+  Refusal refusal(found.empty() ? fmt::format("loop {} has no access to \"{}\"", loop.name, what)
+                                : fmt::format("\"{}\" means several arrays in loop {}; name a reference",
+                                              what, loop.name));
+  if (!found.empty()) std::erase(names, what);
+  refusal.help = suggest_names(what, names);
+  throw Refusal(refusal);
+}
+
+}  // namespace floe
