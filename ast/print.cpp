@@ -240,9 +240,9 @@ class StmtPrinter {
   }
 
   void write_simple(const Stmt& stmt) {
-    const std::string text = llvm::StringRef(simple(stmt)).rtrim().str();
+    std::string text = llvm::StringRef(simple(stmt)).rtrim().str();
     const bool is_whole = is_verbatim_statement(stmt) && (text.ends_with('}') || text.ends_with(';'));
-    line(is_whole ? text : text + ";");
+    for (const llvm::StringRef part : llvm::split(is_whole ? text : text += ";", '\n')) line(part.str());
   }
 
   static bool is_verbatim_statement(const Stmt& stmt) {

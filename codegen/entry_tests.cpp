@@ -102,6 +102,15 @@ std::vector<Test> parameter_tests(const Kernel& kernel) {
   return tests;
 }
 
+/// The ends of a ragged set make for pages of code. Those of a convex set around it are seldom much further
+/// out.
+isl::set simplified(const isl::set& cells) {
+  if (cells.n_basic_set() <= 1 && !cells.involves_locals()) return cells;
+  const isl::set smooth = isl::manage(isl_set_remove_divs(cells.copy())).coalesce();
+  const isl::set hull = isl::manage(isl_set_simple_hull(smooth.copy()));
+  return is_bounded(hull) ? hull : is_bounded(smooth) ? smooth : cells;
+}
+
 class OverlapTests {
  public:
   explicit OverlapTests(const Kernel& kernel) : kernel_(kernel), pairs_(pairs_to_test(kernel)) {}
@@ -163,7 +172,7 @@ class OverlapTests {
 
   [[nodiscard]] Expr span_of(const Array& array) const {
     if (has_declared_size(array)) return span_between(reference(array->root), reference(array->root));
-    const isl::set cells = affine_cells(array);
+    const isl::set cells = simplified(affine_cells(array));
     if (cells.is_empty()) return empty_span();
     const Expr span = span_of_cells(array, as_relation(cells, 0));
     if (kernel_.context.is_subset(cells.params())) return span;

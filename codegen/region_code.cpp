@@ -59,7 +59,7 @@ Stmt final_values(const Kernel& kernel) {
   std::vector<Stmt> statements;
   for (const auto& [variable, value] : kernel.final_values) {
     const Stmt store =
-        evaluate(assign("=", reference(variable), cast(variable->type, value_expr(value, names))));
+        evaluate(assign("=", reference(variable), convert(variable->type, value_expr(value, names))));
     const isl::set is_set = value.domain().params();
     statements.push_back(
         kernel.context.is_subset(is_set) ? store : if_then(test_expr(is_set, kernel.context, names), store));

@@ -101,11 +101,15 @@ class Scanner {
     const auto test = node.cond().as<isl::ast_expr_op>();
     const Expr limit = index_add(from_isl(test.arg(1), names_), test.isa<isl::ast_expr_op_le>() ? 1 : 0);
     names_[iterator] = index_multiply(direction, reference(counter));
+    // isl may interleave strided statements with a short loop of its own, which has none of the marks.
+    const Loop interleaving{.name = loop.name, .is_descending = loop.is_descending, .body = {}};
+    loop_ = &interleaving;
     const bool was_in_vector_loop =
         std::exchange(is_in_vector_loop_, is_in_vector_loop_ || loop.marks.lanes > 1);
     StmtNode result = *range(counter, index_multiply(direction, start), index_multiply(direction, limit),
                              direction->value * from_isl(node.inc(), names_)->value, convert(node.body()));
     is_in_vector_loop_ = was_in_vector_loop;
+    loop_ = &loop;
     result.marks = loop.marks;
     result.marks.jam = is_jammed(loop);
     result.loop = loop.id;

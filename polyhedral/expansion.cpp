@@ -104,6 +104,16 @@ std::optional<Note> obstacle_to_copying_out(const Loop* loop, const std::vector<
   return std::nullopt;
 }
 
+/// An inner loop's copy-out that is alone in this loop already runs in its last iteration only.
+bool is_only_copied_out(const Loop& loop, const Array& array) {
+  std::vector<bool> is_source;
+  for_each_statement(loop.body, [&](const Statement& statement) {
+    if (std::ranges::count(statement.accesses, array, &Access::array) > 0)
+      is_source.push_back(statement.is_source);
+  });
+  return is_source == std::vector{false};
+}
+
 void expand_scalars_in(Kernel& kernel, int loop) {
   std::vector<int> inner;
   for (const Node& node : find_loop(kernel, loop).body)
@@ -122,6 +132,7 @@ void expand_scalars_in(Kernel& kernel, int loop) {
     }
   });
   for (const auto& [id, scalar] : scalars) {
+    if (is_only_copied_out(find_loop(kernel, loop), scalar)) continue;
     try {
       expand_array(kernel, loop, scalar);
     } catch (const Refusal&) {

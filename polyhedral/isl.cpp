@@ -17,6 +17,8 @@ isl::ctx isl_context() {
   static isl_ctx* const kContext = [] {
     isl_ctx* context = isl_ctx_alloc();
     isl_options_set_on_error(context, ISL_ON_ERROR_CONTINUE);
+    // Or isl may take a statement out of a loop's last iteration, and so out of the scope of its variables.
+    isl_options_set_ast_build_group_coscheduled(context, 1);
     return context;
   }();
   return kContext;

@@ -1,5 +1,6 @@
 #include "transforms/affine/distribute.h"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -23,9 +24,21 @@ std::vector<Nodes> groups_of(const Nodes& body) {
   return groups;
 }
 
-}  // namespace
+std::vector<Nodes> halves_of(const Nodes& body, const Selection& inner) {
+  const auto cut = std::ranges::find_if(body, [&](const Node& node) {
+    bool holds_it = false;
+    for_each_loop({node}, [&](const LoopPath& path) {
+      holds_it = holds_it || std::ranges::count(inner, path.back()->id) > 0;
+    });
+    return holds_it;
+  });
+  if (cut == body.end()) throw Refusal("the loop to distribute at must be inside the loop to distribute");
+  if (cut == body.begin()) throw Refusal("nothing comes before the loop to distribute at");
+  return {{body.begin(), cut}, {cut, body.end()}};
+}
 
-Transformed distribute(Kernel kernel, const Selection& loop) {
+Transformed distribute_groups(Kernel kernel, const Selection& loop,
+                              const std::function<std::vector<Nodes>(const Nodes&)>& grouping) {
   require_changeable(kernel, loop);
   std::vector<Selection> copies;
   // Copies of different pieces are one loop if they start with the same appearance of the same statement.
@@ -34,7 +47,7 @@ Transformed distribute(Kernel kernel, const Selection& loop) {
     const Loop original = find_loop(kernel, piece);
     std::map<int, int> appearances;
     Nodes replacement;
-    for (Nodes& group : groups_of(original.body)) {
+    for (Nodes& group : grouping(original.body)) {
       const int first = placements(group).front().statement->id;
       const auto [entry, is_new] = index_of.try_emplace({first, appearances[first]++}, copies.size());
       if (is_new) copies.emplace_back();
@@ -49,6 +62,17 @@ Transformed distribute(Kernel kernel, const Selection& loop) {
   }
   refresh_strides(kernel);
   return {std::move(kernel), std::move(copies)};
+}
+
+}  // namespace
+
+Transformed distribute(Kernel kernel, const Selection& loop) {
+  return distribute_groups(std::move(kernel), loop, groups_of);
+}
+
+Transformed distribute_at(Kernel kernel, const Selection& loop, const Selection& inner) {
+  return distribute_groups(std::move(kernel), loop,
+                           [&](const Nodes& body) { return halves_of(body, inner); });
 }
 
 }  // namespace floe
