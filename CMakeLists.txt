@@ -14,6 +14,7 @@ add_compile_options(-Wall -Wextra)
 include(GNUInstallDirs)
 include(CTest)
 include(cmake/Dependencies.cmake)
+include(cmake/EmbedLua.cmake)
 
 # A library of the sources in the given folders. Each links only to those defined before it.
 function(floe_library name)
@@ -39,10 +40,18 @@ floe_library(floe_codegen FOLDERS codegen codegen/openmp LINKS floe_transforms f
 floe_library(floe_recipes FOLDERS recipes
              LINKS floe_codegen floe_clang PkgConfig::lua PkgConfig::hwloc nlohmann_json::nlohmann_json)
 floe_library(floe_harness FOLDERS harness LINKS floe_codegen nlohmann_json::nlohmann_json)
+floe_embed_lua(floe_recipes)
+
+add_executable(floe cli/arguments.cpp cli/commands.cpp cli/main.cpp)
+target_compile_definitions(floe PRIVATE FLOE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(floe PRIVATE floe_recipes floe_harness CLI11::CLI11)
+# CLI11 and JSON take long to optimise, and no time to run.
+set_source_files_properties(cli/arguments.cpp cli/commands.cpp PROPERTIES COMPILE_OPTIONS -O0)
+install(TARGETS floe)
 
 # isl's C++ interface is most of what these libraries' files would otherwise spend their time compiling.
 target_precompile_headers(floe_polyhedral PRIVATE <isl/cpp.h> <fmt/format.h> <algorithm> <map> <set> <variant>)
-foreach(library floe_transforms floe_codegen)
+foreach(library floe_transforms floe_codegen floe_recipes)
   get_target_property(kind ${library} TYPE)
   if(kind STREQUAL STATIC_LIBRARY)
     target_precompile_headers(${library} REUSE_FROM floe_polyhedral)
