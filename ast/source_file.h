@@ -26,6 +26,7 @@ struct Region {
   Function function;
   Stmt body;          ///< A Block.
   Location location;  ///< The statements' text, with their OpenMP pragmas but without `#pragma scop`.
+  std::vector<Location> pragmas;  ///< `#pragma scop` and `#pragma endscop`, if it has them.
   /// Local variables and parameters whose values may be read once the region has ended.
   std::set<Variable> live_after;
   /// Those of the variables declared by the region's outermost statements that later code names.

@@ -106,9 +106,19 @@ std::string splice_regions(const SourceFile& source, const std::vector<RegionTex
       if (!output.empty() && !output.ends_with('\n')) output += bytes.detectEOL();
       output += text + bytes.detectEOL().str();
     }
+    // Compilers warn of the pragmas, which have done their job once the region is replaced.
+    const auto drop_pragma = [&](std::size_t number) {
+      if (region.pragmas.empty() || regions[k].code == bytes.substr(region.location.offset, region.location.length)) return;
+      const Location& pragma = region.pragmas[number];
+      if (bytes[pragma.offset] != '#') return;
+      copy_to(pragma.offset);
+      done += pragma.length;
+    };
+    drop_pragma(0);
     copy_to(region.location.offset);
     output += regions[k].code;
     done += region.location.length;
+    drop_pragma(1);
   }
   copy_to(bytes.size());
   return output;

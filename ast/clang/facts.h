@@ -17,6 +17,7 @@ struct RegionSite {
   Statements enclosing;  ///< From the function's body to the block that holds the statements.
   Statements statements;
   Span span;
+  std::vector<Span> pragmas = {};
 };
 
 /// Unlike Clang's own list, this has the expressions inside types and the code under OpenMP pragmas.

@@ -154,6 +154,7 @@ class RegionFinder {
     if (site.statements.empty()) {
       refuse("this region holds no whole statement of a block", layout_.locate(scop.opening));
     }
+    site.pragmas = {scop.opening, scop.closing};
     return with_span(std::move(site));
   }
 
@@ -283,6 +284,7 @@ Region translate(const Unit& unit, const VariableUses& uses, const RegionSite& s
   Region region;
   region.body = translator.region_body();
   region.location = unit.layout().locate(site.span);
+  for (const Span pragma : site.pragmas) region.pragmas.push_back(unit.layout().locate(pragma));
   reserved_names.insert(translator.free_names().begin(), translator.free_names().end());
   region.function = describe(unit, site.function, translator);
 

@@ -35,6 +35,9 @@ Stores::Stores(const Stmt& region) {
   visit_stmts(region, [&](const Stmt& part) {
     if (part->kind == StmtKind::Declare) declared_.insert(part->variable);
   });
+  visit_exprs(region, [&](const Expr& expr) {
+    if (expr->kind == ExprKind::Unary && expr->text == "&") pointed_to_.insert(root_variable(expr));
+  });
 }
 
 bool Stores::may_change(const Path& path) const {
@@ -72,7 +75,7 @@ bool Stores::is_stable(const Expr& expr) {
 }
 
 bool Stores::is_only_named(const Variable& variable) {
-  if (variable->type->is_volatile || variable->storage == Storage::ThreadLocal || variable->is_addressed)
+  if (variable->type->is_volatile || variable->storage == Storage::ThreadLocal || pointed_to_.contains(variable))
     return false;
   if (!Path{variable}.is_in_memory()) return true;
   if (has_wild_reads_ || has_wild_writes_) return false;
