@@ -128,9 +128,12 @@ std::vector<Command> restructuring_commands() {
        "joins sibling loops, matching equal counter values",
        run_fuse},
       {"distribute",
-       {loop},
-       "makes one copy of a loop for each statement or loop in its body",
-       checked([](Kernel k, const Call& c) { return distribute(std::move(k), c.loop()); })},
+       {loop, optional({"at", Kind::Loop})},
+       "makes one copy of a loop for each statement or loop in its body, or cuts it in two",
+       checked([](Kernel k, const Call& c) {
+         return c.has("at") ? distribute_at(std::move(k), c.loop(), c.loop("at"))
+                            : distribute(std::move(k), c.loop());
+       })},
       {"peel",
        {loop, {"count", Kind::Integer}},
        "takes out the first iterations or, if negative, the last",
