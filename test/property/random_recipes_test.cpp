@@ -1,0 +1,126 @@
+// Whatever Floe accepts of a random recipe on a random nest must run like the source.
+// FLOE_PROPERTY_CASES and FLOE_PROPERTY_SEED choose the run; case k has the seed FLOE_PROPERTY_SEED + k.
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <map>
+#include <sstream>
+
+#include "ast/diagnostic.h"
+#include "test/property/run_cases.h"
+
+namespace floe::property {
+namespace {
+
+constexpr int kBatchSize = 50;
+
+std::uint64_t setting(const char* name, std::uint64_t fallback) {
+  const char* text = std::getenv(name);
+  return text ? std::stoull(text) : fallback;
+}
+
+class Tally {
+ public:
+  /// Counts the commands in a recipe's log, where a refused one is a comment.
+  void add(const std::string& log) {
+    std::istringstream lines(log);
+    for (std::string line; std::getline(lines, line);) {
+      const bool is_refused = line.starts_with("-- ");
+      const std::string command = line.substr(is_refused ? 3 : 0);
+      Counts& counts = counts_[command.substr(0, command.find('('))];
+      ++(is_refused ? counts.refused : counts.accepted);
+    }
+  }
+
+  void print() const {
+    fmt::print("{:<16}{:>9}{:>9}\n", "command", "accepted", "refused");
+    for (const auto& [command, counts] : counts_)
+      fmt::print("{:<16}{:>9}{:>9}\n", command, counts.accepted, counts.refused);
+  }
+
+  /// One in twenty at least, or the test would say little about that command.
+  void expect_all_accepted_often() {
+    for (const char* command :
+         {"permute",    "tile",           "shift",  "skew",     "reverse", "scale",      "fuse",
+          "distribute", "peel",           "split",  "remap",    "unroll",  "vectorize",  "parallel",
+          "datacopy",   "scalar_replace", "expand", "prefetch", "assume",  "reassociate"})
+      EXPECT_GT(19 * counts_[command].accepted, counts_[command].refused)
+          << command << " is hardly ever accepted";
+  }
+
+ private:
+  struct Counts {
+    int accepted = 0;
+    int refused = 0;
+  };
+  std::map<std::string, Counts> counts_;
+};
+
+/// While it lives, a crash in Floe first prints the case that caused it.
+class CrashNote {
+ public:
+  explicit CrashNote(std::string text) {
+    text_ = std::move(text);
+    handle_with(print_and_die);
+  }
+  CrashNote(const CrashNote&) = delete;
+  CrashNote& operator=(const CrashNote&) = delete;
+  ~CrashNote() { handle_with(SIG_DFL); }
+
+ private:
+  static void handle_with(void (*handler)(int)) {
+    for (const int number : {SIGSEGV, SIGABRT, SIGFPE}) std::signal(number, handler);
+  }
+
+  static void print_and_die(int number) {
+    std::ignore = write(STDERR_FILENO, text_.data(), text_.size());
+    handle_with(SIG_DFL);
+    std::raise(number);
+  }
+
+  static inline std::string text_;
+};
+
+Case random_case(std::uint64_t seed) {
+  static const auto kRecipe = read_source_text(FLOE_SOURCE_DIR "/test/property/random_recipe.lua");
+  Dice dice(seed);
+  const Nest nest = random_nest(dice);
+  const CrashNote note(fmt::format("seed {}: Floe crashed\n{}", seed, nest.source()));
+  Case result = transform(
+      nest, fmt::format("math.randomseed({}) is_exact = {} {}", seed, nest.is_exact, kRecipe->bytes));
+  for (const char* symptom : {"isl failed", "internal error"})
+    if (result.log.find(symptom) != std::string::npos)
+      result.failure = std::string("a refusal says ") + symptom;
+  return result;
+}
+
+/// Most batches are built the quickest way. Some look for stray accesses, and some for the warnings that only
+/// an optimiser gives.
+std::vector<std::string> flags_for(std::uint64_t batch) {
+  if (batch % 6 == 1) return {"-O0", "-fsanitize=address"};
+  return {batch % 6 == 2 ? "-O1" : "-O0"};
+}
+
+TEST(RandomRecipes, RunLikeTheSource) {
+  const std::uint64_t count = setting("FLOE_PROPERTY_CASES", 150);
+  const std::uint64_t first = setting("FLOE_PROPERTY_SEED", 0);
+  Tally tally;
+  for (std::uint64_t seed = first; seed < first + count;) {
+    const std::uint64_t start = seed;
+    const std::uint64_t batch = start / kBatchSize;
+    std::vector<Case> cases;
+    for (; seed < first + count && seed / kBatchSize == batch; ++seed) cases.push_back(random_case(seed));
+    run_cases(cases, flags_for(batch));
+    for (std::size_t k = 0; k < cases.size(); ++k) {
+      tally.add(cases[k].log);
+      if (!cases[k].failure.empty()) ADD_FAILURE() << "seed " << start + k << ": " << cases[k].report();
+    }
+  }
+  tally.print();
+  if (count >= 150) tally.expect_all_accepted_often();
+}
+
+}  // namespace
+}  // namespace floe::property

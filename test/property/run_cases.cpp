@@ -1,0 +1,133 @@
+#include "test/property/run_cases.h"
+
+#include <fmt/format.h>
+
+#include <span>
+#include <sstream>
+
+#include "harness/process.h"
+#include "recipes/program.h"
+
+namespace floe::property {
+namespace {
+
+using Batch = std::span<Case* const>;
+
+std::shared_ptr<const SourceText> text_file(const std::string& path, const std::string& bytes) {
+  return std::make_shared<const SourceText>(SourceText{path, bytes});
+}
+
+std::string replaced(std::string text, const std::string& from, const std::string& to) {
+  for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
+    text.replace(at, from.size(), to);
+  return text;
+}
+
+/// All outputs, with their functions and helpers renamed apart.
+std::string joined_outputs(Batch batch) {
+  std::string text;
+  for (std::size_t k = 0; k < batch.size(); ++k)
+    text += replaced(replaced(batch[k]->output, "kernel", fmt::format("transformed{}", k)), "floe_",
+                     fmt::format("floe{}_", k));
+  return text;
+}
+
+std::string joined_sources(Batch batch) {
+  std::string text;
+  for (std::size_t k = 0; k < batch.size(); ++k)
+    text += replaced(batch[k]->nest.source(), "kernel", fmt::format("source{}", k));
+  return text;
+}
+
+std::string table_of_pairs(Batch batch) {
+  std::string declarations;
+  std::string rows;
+  for (std::size_t k = 0; k < batch.size(); ++k) {
+    std::string types;
+    for (int array = 0; array < 5; ++array) types += batch[k]->nest.types[array].front();
+    declarations += fmt::format("kernel_fn source{0}, transformed{0};\n", k);
+    rows +=
+        fmt::format("{{source{0}, transformed{0}, \"{1}id\", {2:d}}},\n", k, types, batch[k]->nest.is_exact);
+  }
+  return declarations + "static const struct pair pairs[] = {\n" + rows + "};\n";
+}
+
+harness::Outcome compile(const harness::Workspace& folder, std::vector<std::string> arguments,
+                         const std::vector<std::string>& flags) {
+  arguments.insert(arguments.begin(), {"cc", "-fopenmp", "-fwrapv", "-ffp-contract=off"});
+  arguments.insert(arguments.end(), flags.begin(), flags.end());
+  return folder.run({arguments});
+}
+
+/// Leaves the program `cases` in the folder.
+harness::Outcome build(const harness::Workspace& folder, Batch batch, const std::vector<std::string>& flags) {
+  const std::string object = folder.path("outputs.o");
+  harness::Outcome outcome = compile(folder,
+                                     {"-c", folder.write("outputs.c", joined_outputs(batch)), "-o", object,
+                                      "-DFLOE_TRACE", "-Wall", "-Wextra", "-Werror"},
+                                     flags);
+  if (!outcome.failure.empty()) return outcome;
+  static_cast<void>(folder.write("pairs.h", table_of_pairs(batch)));
+  std::vector<std::string> unoptimised = flags;
+  unoptimised.emplace_back("-O0");
+  return compile(folder,
+                 {FLOE_SOURCE_DIR "/test/property/driver.c", folder.write("sources.c", joined_sources(batch)),
+                  object, "-I", folder.path(""), "-o", folder.path("cases")},
+                 unoptimised);
+}
+
+void note_failures(Batch batch, const harness::Outcome& outcome) {
+  for (std::size_t k = 0; k < batch.size(); ++k) {
+    const bool has_run =
+        outcome.errors.find(fmt::format("transformed{}: transformed", k)) != std::string::npos;
+    if (!has_run && batch[k]->output != batch[k]->nest.source())
+      batch[k]->failure = "the transformed path never ran";
+    if (!outcome.failure.empty()) batch[k]->failure = "the driver " + outcome.failure;
+  }
+  std::istringstream complaints(outcome.output);
+  for (std::string line; std::getline(complaints, line);)
+    batch[std::stoul(line)]->failure = line.substr(line.find(' ') + 1);
+}
+
+/// A batch that does not compile is halved until the fault has an owner.
+void run_batch(Batch batch, const std::vector<std::string>& flags) {
+  const harness::Workspace folder("");
+  const harness::Outcome built = build(folder, batch, flags);
+  if (built.failure.empty())
+    return note_failures(batch, folder.run({{folder.path("cases")}, {{"OMP_WAIT_POLICY", "passive"}}}));
+  if (batch.size() == 1) {
+    batch.front()->failure = "it does not compile:\n" + built.errors;
+    return;
+  }
+  run_batch(batch.first(batch.size() / 2), flags);
+  run_batch(batch.subspan(batch.size() / 2), flags);
+}
+
+}  // namespace
+
+std::string Case::report() const { return fmt::format("{}\n\n{}\n{}", failure, nest.source(), log); }
+
+Case transform(const Nest& nest, const std::string& recipe) {
+  Case result = {nest};
+  std::ostringstream log;
+  try {
+    const Program program = load_program({.source = text_file("kernel.c", nest.source()),
+                                          .recipe = text_file("recipe.lua", recipe),
+                                          .cpu = "avx2",
+                                          .recipe_output = &log});
+    result.output = splice_regions(program.source, generate_regions(program));
+  } catch (const std::exception& error) {
+    result.failure = std::string("Floe gave up: ") + error.what();
+  }
+  result.log = log.str();
+  return result;
+}
+
+void run_cases(std::vector<Case>& cases, const std::vector<std::string>& flags) {
+  std::vector<Case*> batch;
+  for (Case& each : cases)
+    if (each.failure.empty()) batch.push_back(&each);
+  if (!batch.empty()) run_batch(batch, flags);
+}
+
+}  // namespace floe::property
