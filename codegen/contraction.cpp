@@ -46,8 +46,8 @@ std::optional<Window> fixed_window(const isl::map& values) {
   };
   consider(constant_function(depth, 0));
   const isl::pw_aff least = least_output(values, 0).coalesce();
-  least.foreach_piece([&](const isl::set&, const isl::multi_aff& piece) { consider(piece.at(0)); });
-  if (!best) consider(least);
+  least.foreach_piece([&](const isl::set&, const isl::multi_aff& piece) { consider(piece.at(0).floor()); });
+  if (!best) consider(least.floor());
   return best;
 }
 

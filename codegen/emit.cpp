@@ -108,7 +108,9 @@ std::string splice_regions(const SourceFile& source, const std::vector<RegionTex
     }
     // Compilers warn of the pragmas, which have done their job once the region is replaced.
     const auto drop_pragma = [&](std::size_t number) {
-      if (region.pragmas.empty() || regions[k].code == bytes.substr(region.location.offset, region.location.length)) return;
+      if (region.pragmas.empty() ||
+          regions[k].code == bytes.substr(region.location.offset, region.location.length))
+        return;
       const Location& pragma = region.pragmas[number];
       if (bytes[pragma.offset] != '#') return;
       copy_to(pragma.offset);

@@ -84,7 +84,8 @@ class ScheduleBuilder {
       if (runs_in_lockstep(*path_[outer]) && moves_with(path_, static_cast<int>(outer)))
         result_.moving.insert(&loop);
     // Innermost loops are cut up until no guard is left in them. Cutting others only multiplies the code.
-    const bool is_cut_up = !has_inner_loops(loop) && !loop.marks.parallel && !result_.moving.contains(&loop);
+    const bool is_cut_up = loop.body.size() > 1 && !has_inner_loops(loop) && !loop.marks.parallel &&
+                           !result_.moving.contains(&loop);
     const auto band = body.root()
                           .child(0)
                           .insert_partial_schedule(isl::multi_union_pw_aff(time))

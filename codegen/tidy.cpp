@@ -1,8 +1,6 @@
 #include "codegen/tidy.h"
 
 #include <algorithm>
-#include <map>
-#include <set>
 
 #include "ast/build.h"
 #include "ast/print.h"
@@ -53,19 +51,42 @@ Variable assigned_by(const Stmt& stmt) {
   return target->type->is_volatile ? nullptr : target->variable;
 }
 
-std::set<Variable> unread_variables(const Stmt& code) {
-  std::set<Variable> unread;
+bool reads(const Stmt& code, const Variable& variable) {
+  int count = 0;
+  visit_exprs(code, [&](const Expr& expr) { count += expr->variable == variable ? 1 : 0; });
   visit_stmts(code, [&](const Stmt& stmt) {
-    if (stmt->kind == StmtKind::Declare) unread.insert(stmt->variable);
+    if (assigned_by(stmt) == variable && !has_side_effects(stmt->value->operands[0])) --count;
   });
-  std::map<Variable, int> reads;
-  visit_exprs(code, [&](const Expr& expr) { ++reads[expr->variable]; });
-  visit_stmts(code, [&](const Stmt& stmt) {
-    if (const Variable target = assigned_by(stmt); target && !has_side_effects(stmt->value->operands[0]))
-      --reads[target];
+  return count > 0;
+}
+
+bool declares(const Stmt& stmt, const Variable& variable) {
+  return stmt->kind == StmtKind::Declare && stmt->variable == variable;
+}
+
+/// Keeps only the side effects of the variable's declaration and of the stores to it.
+Stmt without_variable(const Stmt& code, const Variable& variable) {
+  return rewrite_stmts(code, [&](const Stmt& stmt) {
+    if (!declares(stmt, variable) && assigned_by(stmt) != variable) return stmt;
+    const Expr value = declares(stmt, variable)                ? stmt->value
+                       : stmt->value->kind == ExprKind::Assign ? stmt->value->operands[1]
+                                                               : nullptr;
+    return has_side_effects(value) ? evaluate(cast(void_type(), value)) : block({});
   });
-  std::erase_if(unread, [&](const Variable& variable) { return reads[variable] > 0; });
-  return unread;
+}
+
+/// Copies of a loop's body declare the same variable, so each declaration is judged by its own scope.
+Stmt without_unread_declarations(const Stmt& statements) {
+  std::vector<Stmt> kept = statements->children;
+  for (auto first = kept.end(); first != kept.begin();) {
+    if ((*--first)->kind != StmtKind::Declare) continue;
+    const Variable variable = (*first)->variable;
+    const auto end =
+        std::find_if(first + 1, kept.end(), [&](const Stmt& stmt) { return declares(stmt, variable); });
+    if (std::none_of(first, end, [&](const Stmt& stmt) { return reads(stmt, variable); }))
+      std::transform(first, end, first, [&](const Stmt& stmt) { return without_variable(stmt, variable); });
+  }
+  return kept == statements->children ? statements : with_children(statements, block(kept)->children);
 }
 
 bool is_scalar(const Type& type) {
@@ -117,16 +138,13 @@ Stmt with_tests_hoisted(const Stmt& code) {
 }
 
 Stmt without_unread_variables(const Stmt& code) {
-  const std::set<Variable> unread = unread_variables(code);
-  if (unread.empty()) return code;
-  return without_unread_variables(rewrite_stmts(code, [&](const Stmt& stmt) {
-    const bool is_declaration = stmt->kind == StmtKind::Declare;
-    if (!unread.contains(is_declaration ? stmt->variable : assigned_by(stmt))) return stmt;
-    const Expr value = is_declaration                          ? stmt->value
-                       : stmt->value->kind == ExprKind::Assign ? stmt->value->operands[1]
-                                                               : nullptr;
-    return has_side_effects(value) ? evaluate(cast(void_type(), value)) : block({});
+  // A block that starts a `for` is no scope, so blocks are reached through the statements that hold them.
+  const Stmt tidied = without_unread_declarations(rewrite_stmts(code, [](const Stmt& stmt) {
+    std::vector<Stmt> children = stmt->children;
+    std::ranges::transform(children, children.begin(), without_unread_declarations);
+    return with_children(stmt, std::move(children));
   }));
+  return tidied == code ? code : without_unread_variables(tidied);
 }
 
 Stmt with_initialisers(const Stmt& code) {

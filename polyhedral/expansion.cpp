@@ -114,11 +114,12 @@ bool is_only_copied_out(const Loop& loop, const Array& array) {
   return is_source == std::vector{false};
 }
 
-void expand_scalars_in(Kernel& kernel, int loop) {
+/// Arrays with identities above `last_array` are the copies themselves.
+void expand_scalars_in(Kernel& kernel, int loop, int last_array) {
   std::vector<int> inner;
   for (const Node& node : find_loop(kernel, loop).body)
     if (node.loop()) inner.push_back(node.loop()->id);
-  for (const int id : inner) expand_scalars_in(kernel, id);
+  for (const int id : inner) expand_scalars_in(kernel, id, last_array);
 
   const int depth = depth_of(kernel, loop);
   std::map<int, Array> scalars;
@@ -126,8 +127,8 @@ void expand_scalars_in(Kernel& kernel, int loop) {
     for (const Access& access : statement.accesses) {
       const ArrayNode& array = *access.array;
       if (access.writes && array.element->kind == ExprKind::Variable && array.has_storage() &&
-          array.expanded_rank <= depth && array.element->type->kind != TypeKind::Record &&
-          !array.element->type->is_volatile)
+          array.id <= last_array && array.expanded_rank <= depth &&
+          array.element->type->kind != TypeKind::Record && !array.element->type->is_volatile)
         scalars[array.id] = access.array;
     }
   });
@@ -171,8 +172,9 @@ Array expand_array(Kernel& kernel, int loop, const Array& array) {
 }
 
 void expand_scalars(Kernel& kernel) {
+  const int last_array = kernel.last_id;
   for (const Node& node : kernel.body)
-    if (node.loop()) expand_scalars_in(kernel, node.loop()->id);
+    if (node.loop()) expand_scalars_in(kernel, node.loop()->id, last_array);
 }
 
 }  // namespace floe

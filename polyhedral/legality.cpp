@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <tuple>
+
 #include "ast/rewrite.h"
 #include "polyhedral/dependences.h"
 #include "polyhedral/isl.h"
@@ -46,26 +49,158 @@ isl::set broken_by_statement_order(const Dependence& dependence, const Placement
   return pairs;
 }
 
+/// A union of convex parts. Intersecting them one by one spares the normal form that isl computes of a whole
+/// set at each intersection, which is most of the cost here.
+class Parts {
+ public:
+  /// Operations on convex parts do not align parameters, so `parameters` must have all that will be met.
+  Parts(const isl::set& set, const isl::space& parameters) : space_(set.space()) {
+    const isl::set aligned = isl::manage(isl_set_align_params(set.copy(), parameters.copy()));
+    space_ = aligned.space();
+    aligned.foreach_basic_set([&](const isl::basic_set& part) { parts_.push_back(part); });
+  }
+
+  [[nodiscard]] bool is_plainly_empty() const { return parts_.empty(); }
+
+  /// Those of the points where `sign * value + offset >= 0`, or `= 0`.
+  [[nodiscard]] Parts where(const isl::pw_aff& value, int sign, std::int64_t offset,
+                            bool is_equality = false) const {
+    Parts result = *this;
+    result.parts_.clear();
+    isl::manage(isl_pw_aff_align_params(value.copy(), space_.copy()))
+        .foreach_piece([&](const isl::set& domain, const isl::multi_aff& piece) {
+          const isl::aff bound = piece.at(0).scale(sign).add_constant(offset);
+          const isl::basic_set holds =
+              isl::manage(is_equality ? isl_aff_zero_basic_set(bound.copy())
+                                      : isl_aff_neg_basic_set(bound.add_constant(1).neg().release()));
+          domain.foreach_basic_set([&](const isl::basic_set& own) {
+            for (const isl::basic_set& part : parts_) result.add(part.intersect(holds.intersect(own)));
+          });
+        });
+    return result;
+  }
+
+  [[nodiscard]] isl::set as_set() const {
+    isl::set all = isl::set::empty(space_);
+    for (const isl::basic_set& part : parts_)
+      if (!part.is_empty()) all = all.unite(part);
+    return all;
+  }
+
+ private:
+  void add(const isl::basic_set& part) {
+    if (isl_basic_set_plain_is_empty(part.get()) != isl_bool_true) parts_.push_back(part);
+  }
+
+  isl::space space_;
+  std::vector<isl::basic_set> parts_;
+};
+
 /// Returns false once `report` has.
-bool check_pairs(const Dependence& dependence, const Placement& a, const Placement& b, isl::set pairs,
+bool check_pairs(const Dependence& dependence, const Placement& a, const Placement& b, const isl::set& pairs,
                  const std::function<bool(const Violation&)>& report) {
   const auto goes_on_after = [&](const isl::set& broken, int depth, bool is_race) {
     return broken.is_empty() ||
            report({&dependence, a, b, as_relation(broken, rank_of(a.statement->domain)), depth, is_race});
   };
-  const isl::pw_aff zero = constant_function(rank_of(pairs), 0);
   const int shared = shared_depth(a, b);
-  for (int depth = 0; depth < shared; ++depth) {
-    if (pairs.is_empty()) return true;
+  isl::space parameters = pairs.space().params();
+  for (const Placement* place : {&a, &b})
+    for (const isl::pw_aff& value : place->statement->transform)
+      parameters = isl::manage(isl_space_align_params(parameters.release(), value.space().release()));
+  Parts unsettled(pairs, parameters);
+  for (int depth = 0; depth < shared && !unsettled.is_plainly_empty(); ++depth) {
     const isl::pw_aff lead = lead_at(a, b, depth);
-    if (!goes_on_after(pairs.intersect(lead.lt_set(zero)), depth, false)) return false;
-    const bool is_parallel = is_shared_among_threads(a.loops, depth);
-    if (is_parallel && !goes_on_after(pairs.intersect(lead.gt_set(zero)), depth, true)) return false;
+    if (!goes_on_after(unsettled.where(lead, -1, -1).as_set(), depth, false)) return false;
+    if (is_shared_among_threads(a.loops, depth) &&
+        !goes_on_after(unsettled.where(lead, 1, -1).as_set(), depth, true))
+      return false;
     const std::int64_t width = strip_width(*a.loops[depth]);
-    pairs = pairs.intersect(width == 1 ? lead.eq_set(zero)
-                                       : lead.ge_set(zero).intersect(lead.lt_set(zero.add_constant(width))));
+    unsettled = width == 1 ? unsettled.where(lead, 1, 0, true)
+                           : unsettled.where(lead, 1, 0).where(lead, -1, width - 1);
   }
-  return goes_on_after(broken_by_statement_order(dependence, a, b, pairs), shared, false);
+  if (a.position < b.position) return true;
+  return goes_on_after(broken_by_statement_order(dependence, a, b, unsettled.as_set()), shared, false);
+}
+
+/// Whether the statement has the same instances, in loops that run them in the same way.
+bool is_placed_alike(const Placement& a, const Placement& b) {
+  const auto is_same_object = [](const auto& x, const auto& y) { return x.get() == y.get(); };
+  const auto run_alike = [](const Loop* x, const Loop* y) {
+    const auto facts = [](const Loop& loop) {
+      return std::tuple(loop.id, loop.is_descending, loop.marks.parallel, loop.marks.collapse,
+                        loop.marks.lanes, strip_width(loop), has_inner_loops(loop));
+    };
+    return facts(*x) == facts(*y);
+  };
+  return a.statement->id == b.statement->id && is_same_object(a.statement->domain, b.statement->domain) &&
+         std::ranges::equal(a.statement->transform, b.statement->transform, is_same_object) &&
+         std::ranges::equal(a.loops, b.loops, run_alike);
+}
+
+/// The pairs of statements whose dependences were found to be kept in an earlier kernel, and so still are.
+class AlreadyChecked {
+ public:
+  AlreadyChecked(const Kernel& kernel, const Kernel& before) : dependences_(before.dependences) {
+    const std::vector<Placement> old = placements(before.body);
+    for (const Placement& place : placements(kernel.body)) {
+      const auto same =
+          std::ranges::find_if(old, [&](const Placement& other) { return is_placed_alike(place, other); });
+      old_positions_.push_back(same == old.end() ? -1 : same->position);
+    }
+  }
+
+  [[nodiscard]] bool includes(const Dependence& dependence, const Placement& a, const Placement& b) const {
+    const int first = old_positions_[a.position];
+    const int second = old_positions_[b.position];
+    return first >= 0 && second >= 0 && (first <=> second) == (a.position <=> b.position) &&
+           std::ranges::any_of(dependences_, [&](const auto& old) { return old.get() == &dependence; });
+  }
+
+ private:
+  std::vector<std::shared_ptr<const Dependence>> dependences_;
+  std::vector<int> old_positions_;
+};
+
+using PairFilter = std::function<bool(const Dependence&, const Placement&, const Placement&)>;
+
+/// Calls `action` with each pair of pieces that the dependence joins and `is_wanted`.
+void for_each_wanted_pair(
+    const std::vector<Placement>& all, const Dependence& dependence, const PairFilter& is_wanted,
+    const std::function<void(const Placement&, const Placement&, const isl::set&)>& action) {
+  const auto pieces_of = [&](int id) {
+    std::vector<const Placement*> pieces;
+    for (const Placement& place : all)
+      if (place.statement->id == id) pieces.push_back(&place);
+    return pieces;
+  };
+  const std::vector<const Placement*> sources = pieces_of(dependence.source);
+  const std::vector<const Placement*> sinks = pieces_of(dependence.sink);
+  for (const Placement* a : sources) {
+    for (const Placement* b : sinks) {
+      if (!is_wanted(dependence, *a, *b)) continue;
+      const isl::map from =
+          sources.size() == 1 ? dependence.pairs : dependence.pairs.intersect_domain(a->statement->domain);
+      action(*a, *b, as_tuples(sinks.size() == 1 ? from : from.intersect_range(b->statement->domain)));
+    }
+  }
+}
+
+void find_violations_among(const Kernel& kernel, const PairFilter& is_wanted,
+                           const std::function<bool(const Violation&)>& report) {
+  const std::vector<Placement> all = placements(kernel.body);
+  const bool has_context = !is_universe(kernel.context);
+  bool goes_on = true;
+  const auto may_be_broken = [&](const Dependence& dependence, const Placement& a, const Placement& b) {
+    return goes_on && (a.position >= b.position || shared_depth(a, b) > 0) && is_wanted(dependence, a, b);
+  };
+  for (const auto& dependence : kernel.dependences) {
+    for_each_wanted_pair(
+        all, *dependence, may_be_broken, [&](const Placement& a, const Placement& b, const isl::set& pairs) {
+          goes_on = check_pairs(*dependence, a, b,
+                                has_context ? pairs.intersect_params(kernel.context) : pairs, report);
+        });
+  }
 }
 
 void check_collapse(const Loop& outer) {
@@ -105,40 +240,34 @@ isl::pw_aff lead_at(const Placement& source, const Placement& sink, int depth) {
   const isl::pw_aff first = extended(source.statement->transform[depth], rank_of(sink.statement->domain));
   const isl::pw_aff second = isl::manage(
       isl_pw_aff_insert_dims(sink.statement->transform[depth].copy(), isl_dim_in, 0, source_rank));
-  return source.loops[depth]->is_descending ? first.sub(second) : second.sub(first);
+  // Subtracting piecewise functions simplifies each piece, at a cost that plain ones need not pay.
+  const isl::pw_aff lead = first.isa_aff() && second.isa_aff() && first.space().is_equal(second.space())
+                               ? isl::pw_aff(second.as_aff().sub(first.as_aff()))
+                               : second.sub(first);
+  return source.loops[depth]->is_descending ? lead.neg() : lead;
 }
 
 void for_each_dependent_pair(
     const std::vector<Placement>& all, const Dependence& dependence,
     const std::function<void(const Placement&, const Placement&, const isl::set&)>& action) {
-  for (const Placement& a : all) {
-    if (a.statement->id != dependence.source) continue;
-    for (const Placement& b : all)
-      if (b.statement->id == dependence.sink)
-        action(
-            a, b,
-            as_tuples(
-                dependence.pairs.intersect_domain(a.statement->domain).intersect_range(b.statement->domain)));
-  }
+  for_each_wanted_pair(all, dependence, [](const auto&...) { return true; }, action);
 }
 
 void find_violations(const Kernel& kernel, const std::function<bool(const Dependence&)>& chosen,
                      const std::function<bool(const Violation&)>& report) {
-  const std::vector<Placement> all = placements(kernel.body);
-  bool goes_on = true;
-  for (const auto& dependence : kernel.dependences) {
-    if (!goes_on || !chosen(*dependence)) continue;
-    for_each_dependent_pair(
-        all, *dependence, [&](const Placement& a, const Placement& b, const isl::set& pairs) {
-          goes_on = goes_on && check_pairs(*dependence, a, b, pairs.intersect_params(kernel.context), report);
-        });
-  }
+  find_violations_among(
+      kernel, [&](const Dependence& dependence, const auto&...) { return chosen(dependence); }, report);
 }
 
-void check_legality(const Kernel& kernel, const std::string& command) {
+void check_legality(const Kernel& kernel, const std::string& command, const Kernel* before) {
   for_each_loop(kernel.body, check_marks);
-  find_violations(
-      kernel, [&](const Dependence& dependence) { return !is_reorderable(kernel, dependence); },
+  const std::optional<AlreadyChecked> checked =
+      before ? std::optional(AlreadyChecked(kernel, *before)) : std::nullopt;
+  find_violations_among(
+      kernel,
+      [&](const Dependence& dependence, const Placement& a, const Placement& b) {
+        return !is_reorderable(kernel, dependence) && !(checked && checked->includes(dependence, a, b));
+      },
       [&](const Violation& violation) -> bool { throw explain(violation, command); });
 }
 

@@ -32,7 +32,8 @@ class Illegal : public Refusal {
 };
 
 /// Throws Illegal if `command` has left a dependence broken, and Refusal if marks contradict each other.
-void check_legality(const Kernel& kernel, const std::string& command);
+/// What is just as it was in the legal kernel `before` is not checked again.
+void check_legality(const Kernel& kernel, const std::string& command, const Kernel* before = nullptr);
 
 /// Whether the loop's iterations are independent as the kernel stands, reorderable updates aside.
 [[nodiscard]] bool can_be_parallel(const Kernel& kernel, int loop);

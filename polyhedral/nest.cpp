@@ -145,7 +145,8 @@ isl::map in_same_iteration(const Placement& a, const Placement& b, isl::map pair
 isl::map running_before(const Placement& a, const Placement& b, isl::map pairs, int depth) {
   isl::map ordered = isl::map::empty(pairs.space());
   pairs = in_same_iteration(a, b, pairs, depth);
-  for (int level = depth; level < shared_depth(a, b) && !pairs.is_empty(); ++level) {
+  for (int level = depth; level < shared_depth(a, b) && isl_map_plain_is_empty(pairs.get()) != isl_bool_true;
+       ++level) {
     const auto earlier = a.loops[level]->is_descending ? isl_pw_aff_gt_map : isl_pw_aff_lt_map;
     const isl::map carried = pairs.intersect(
         isl::manage(earlier(a.statement->transform[level].copy(), b.statement->transform[level].copy())));

@@ -42,31 +42,58 @@ Access plain_access(const Array& array, Expr lvalue, const isl::map& cells, bool
           .surely_writes = writes};
 }
 
-/// Its space is (o, s).
+/// The coordinates at these positions.
+isl::map selection(int rank, const std::vector<int>& positions) {
+  std::vector<isl::pw_aff> kept;
+  kept.reserve(positions.size());
+  for (const int position : positions) kept.push_back(coordinate(rank, position));
+  return tuple_map(rank, kept);
+}
+
+/// One output of a single-valued map, without the conditions that its domain implies.
+isl::pw_aff output_function(const isl::map& map, int position) {
+  const isl::map output = map.apply_range(selection(range_rank(map), {position}));
+  return output.as_pw_multi_aff().at(0).gist(map.domain()).coalesce();
+}
+
+isl::map place_in(const Buffer& buffer, const Statement& statement, const isl::map& cells) {
+  std::vector<isl::pw_aff> iteration;
+  for (const int depth : buffer.distinguishing) iteration.push_back(statement.transform[depth]);
+  return side_by_side(tuple_map(rank_of(statement.domain), iteration), cells.apply_range(buffer.layout));
+}
+
+/// Its space is (o, s) without the parts of o that follow from the rest, such as the tiles that hold s:
+/// isl's work grows steeply with the number of dimensions.
 Statement transfer_statement(Kernel& kernel, const Buffer& buffer, const isl::map& cells, Transfer transfer,
                              Fold fold) {
   const ArrayNode& original = *buffer.original;
-  const int rank = buffer.depth + original.rank();
+  const std::vector<int> free = essential_outputs(cells.reverse());
+  const int rank = static_cast<int>(free.size()) + original.rank();
+  const isl::map to_iteration = side_by_side(selection(buffer.depth, free), cells).reverse().coalesce();
   const bool fills = transfer == Transfer::In || transfer == Transfer::Clear;
   Statement statement{.id = kernel.new_id(),
                       .names = {unused_name(kernel, buffer.array->name + (fills ? "_in" : "_out"))},
-                      .domain = as_tuples(cells).coalesce(),
-                      .transform = coordinates(rank, 0, buffer.depth),
+                      .domain = to_iteration.domain().coalesce(),
                       .body = transfer_body(buffer, transfer, fold),
                       .guards = buffer.guards,
                       .is_source = false};
-  for (const std::string& name : buffer.loop_names)
-    statement.counters.push_back(make_variable(name, index_type()));
+  for (int depth = 0; depth < buffer.depth; ++depth) {
+    const auto kept = std::ranges::find(free, depth);
+    if (kept != free.end())
+      statement.counters.push_back(make_variable(buffer.loop_names[depth], index_type()));
+    statement.transform.push_back(kept != free.end() ? coordinate(rank, static_cast<int>(kept - free.begin()))
+                                                     : output_function(to_iteration, depth));
+  }
   Expr element = original.element;
   for (const Variable& subscript : original.subscripts) {
     statement.counters.push_back(make_variable(subscript->name, index_type()));
     element = substitute_index(element, subscript, reference(statement.counters.back()));
   }
-  const isl::map cell = tuple_map(rank, coordinates(rank, buffer.depth, original.rank()));
-  const isl::map place = side_by_side(tuple_map(rank, statement.transform), cell.apply_range(buffer.layout));
-  statement.accesses = {plain_access(buffer.original, element, cell,
-                                     transfer == Transfer::In || transfer == Transfer::Merge, !fills),
-                        plain_access(buffer.array, buffer.array->element, place, !fills, fills)};
+  const isl::map cell = tuple_map(rank, coordinates(rank, rank - original.rank(), original.rank()));
+  statement.accesses = {
+      plain_access(buffer.original, element, cell, transfer == Transfer::In || transfer == Transfer::Merge,
+                   !fills),
+      plain_access(buffer.array, buffer.array->element, place_in(buffer, statement, cell), !fills, fills)};
   return statement;
 }
 
@@ -80,6 +107,8 @@ Buffer make_buffer(Kernel& kernel, int loop, const Array& original, const std::s
     ++buffer.depth;
     if (around->is_pinned) buffer.guards.push_back({around->lineage.front(), buffer.depth});
   }
+  buffer.distinguishing =
+      essential_outputs(as_relation(iterations(find_loop(kernel, loop).body, buffer.depth), 0));
   const Variable root = make_variable(name, with_const(original->element->type, false));
   const int id = kernel.new_id();
   ArrayNode array{.id = id,
@@ -87,7 +116,7 @@ Buffer make_buffer(Kernel& kernel, int loop, const Array& original, const std::s
                   .kind = ArrayKind::Temporary,
                   .root = root,
                   .element = reference(root),
-                  .expanded_rank = buffer.depth + range_rank(layout),
+                  .expanded_rank = static_cast<int>(buffer.distinguishing.size()) + range_rank(layout),
                   .padding = padding,
                   .storage = id,
                   .is_live_after = false};
@@ -98,10 +127,7 @@ Buffer make_buffer(Kernel& kernel, int loop, const Array& original, const std::s
 }
 
 isl::map compact_layout(const isl::map& cells) {
-  const int rank = range_rank(cells);
-  std::vector<isl::pw_aff> kept;
-  for (const int output : essential_outputs(cells)) kept.push_back(coordinate(rank, output));
-  return tuple_map(rank, kept);
+  return selection(range_rank(cells), essential_outputs(cells));
 }
 
 void redirect(Nodes& nodes, const Buffer& buffer, const AccessFilter& chosen) {
@@ -110,8 +136,7 @@ void redirect(Nodes& nodes, const Buffer& buffer, const AccessFilter& chosen) {
       if (access.array != buffer.original || (chosen && !chosen(access))) continue;
       access.array = buffer.array;
       access.lvalue = buffer.array->element;
-      access.cells =
-          side_by_side(loop_values(statement, buffer.depth), access.cells.apply_range(buffer.layout));
+      access.cells = place_in(buffer, statement, access.cells);
     }
   });
 }
@@ -123,8 +148,8 @@ Node transfer_nest(Kernel& kernel, const Buffer& buffer, const isl::map& cells, 
   const isl::pw_multi_aff place = buffer.layout.as_pw_multi_aff();
   const int loops = range_rank(buffer.layout);
   for (int k = 0; k < loops; ++k)
-    statement.transform.push_back(
-        compose(place.at(k), rank, coordinates(rank, buffer.depth, buffer.original->rank())));
+    statement.transform.push_back(compose(
+        place.at(k), rank, coordinates(rank, rank - buffer.original->rank(), buffer.original->rank())));
   Node nest = std::move(statement);
   for (int k = loops - 1; k >= 0; --k) {
     Loop loop = new_loop(kernel, fmt::format("{}_{}", buffer.array->name, k + 1));

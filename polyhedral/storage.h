@@ -11,9 +11,10 @@ struct Buffer {
   Array original;
   Array array;
   isl::map layout;
-  int depth = 0;                        ///< The length of o.
-  std::vector<std::string> loop_names;  ///< Of the loops that give o.
-  std::vector<Guard> guards = {};       ///< Those of them that are pinned.
+  int depth = 0;                         ///< The length of o.
+  std::vector<std::string> loop_names;   ///< Of the loops that give o.
+  std::vector<Guard> guards = {};        ///< Those of them that are pinned.
+  std::vector<int> distinguishing = {};  ///< The parts of o that determine the rest, which is left out.
 };
 
 [[nodiscard]] Buffer make_buffer(Kernel& kernel, int loop, const Array& original, const std::string& name,

@@ -34,7 +34,7 @@ Values Session::apply(const Step& step, const Location& line) {
   try {
     with_isl_budget(step.command, [&] {
       result.emplace(step.transform(kernel));
-      check_legality(result->kernel, step.command);
+      check_legality(result->kernel, step.command, &kernel);
     });
   } catch (Illegal& illegal) {
     if (!result || open_trials > 0) throw;

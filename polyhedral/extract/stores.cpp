@@ -75,7 +75,8 @@ bool Stores::is_stable(const Expr& expr) {
 }
 
 bool Stores::is_only_named(const Variable& variable) {
-  if (variable->type->is_volatile || variable->storage == Storage::ThreadLocal || pointed_to_.contains(variable))
+  if (variable->type->is_volatile || variable->storage == Storage::ThreadLocal ||
+      pointed_to_.contains(variable))
     return false;
   if (!Path{variable}.is_in_memory()) return true;
   if (has_wild_reads_ || has_wild_writes_) return false;

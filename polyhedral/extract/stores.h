@@ -36,7 +36,8 @@ class Stores {
 
   std::vector<Path> stored_;
   std::set<Variable> declared_;
-  std::set<Variable> pointed_to_;  ///< By pointers that the region makes. The overlap tests see to all others.
+  std::set<Variable>
+      pointed_to_;  ///< By pointers that the region makes. The overlap tests see to all others.
   bool has_wild_reads_ = false;
   bool has_wild_writes_ = false;
   std::vector<Path> taken_as_unchanged_;
