@@ -38,7 +38,9 @@ std::optional<Window> fixed_window(const isl::map& values) {
   const isl::set points = as_tuples(values);
   std::optional<Window> best;
   const auto consider = [&](const isl::pw_aff& origin) {
-    const isl::pw_aff offset = coordinate(depth + 1, depth).sub(extended(origin, 1)).intersect_domain(points);
+    // Equalities among the points may leave a fraction such as i / 2, which isl will not minimise.
+    const isl::pw_aff offset =
+        coordinate(depth + 1, depth).sub(extended(origin, 1)).intersect_domain(points).floor();
     const isl::val least = offset.min_val();
     const isl::val most = least.is_int() ? offset.max_val() : least;
     if (!most.is_int() || most.sub(least).ge(best ? best->extent->value - 1 : INT32_MAX)) return;

@@ -67,11 +67,27 @@ Stmt final_values(const Kernel& kernel) {
   return block(statements);
 }
 
+/// Where a loop of one trip has gone, the next in line was never proved parallel and must not be collapsed.
+Stmt with_proved_collapse(const Kernel& kernel, const Stmt& code) {
+  return rewrite_stmts(code, [&](const Stmt& stmt) {
+    if (stmt->kind != StmtKind::Range || stmt->marks.collapse == 1) return stmt;
+    StmtNode node = *stmt;
+    node.marks.collapse = 1;
+    for (Stmt outer = stmt; node.marks.collapse < stmt->marks.collapse; ++node.marks.collapse) {
+      const std::vector<Stmt>& inside = outer->children[0]->children;
+      const Loop* proved = path_to(kernel, outer->loop).back()->body.front().loop();
+      if (inside.size() != 1 || !proved || inside[0]->loop != proved->id) break;
+      outer = inside[0];
+    }
+    return make_stmt(std::move(node));
+  });
+}
+
 WithBuffers transformed_loops(const Kernel& kernel) {
   const Kernel safe = with_safe_reductions(kernel);
   Stmt code = with_tests_hoisted(with_array_assignments_spelt(scan(safe)));
   code = without_unread_variables(lower_loops(without_unread_variables(code)));
-  WithBuffers result = move_buffers_to_heap(code);
+  WithBuffers result = move_buffers_to_heap(with_proved_collapse(safe, code));
   code = with_openmp(result.code, [&](int first, int second) { return loops_conflict(safe, first, second); });
   result.code = block({code, final_values(kernel)});
   return result;

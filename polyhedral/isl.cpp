@@ -169,8 +169,9 @@ isl::set parameters_as_coordinates(const isl::set& set) {
 }
 
 std::optional<std::int64_t> as_constant(const isl::pw_aff& function) {
-  const isl::val least = function.min_val();
-  if (!least.is_int() || !least.eq(function.max_val()) || least.abs().gt(INT64_MAX)) return std::nullopt;
+  const isl::pw_aff whole = function.floor();  // isl will not minimise a fraction, even one with whole values.
+  const isl::val least = whole.min_val();
+  if (!least.is_int() || !least.eq(whole.max_val()) || least.abs().gt(INT64_MAX)) return std::nullopt;
   return least.num_si();
 }
 

@@ -49,8 +49,8 @@ class Example {
   std::int64_t fix_to_least(const isl::pw_aff& function) {
     const isl::pw_aff zero = constant_function(rank_of(pair_), 0);
     const isl::set natural = pair_.intersect(function.ge_set(zero));
-    const isl::val value = natural.is_empty() ? function.intersect_domain(pair_).max_val()
-                                              : function.intersect_domain(natural).min_val();
+    const isl::val value = natural.is_empty() ? function.intersect_domain(pair_).floor().max_val()
+                                              : function.intersect_domain(natural).floor().min_val();
     pair_ = pair_.intersect(function.eq_set(zero.add_constant(value)));
     return value.num_si();
   }
@@ -78,8 +78,8 @@ std::string reason(const Violation& violation, const Example& example) {
   if (violation.is_race)
     return fmt::format("and loop {} would run the two on different threads", loops[violation.depth]->name);
   for (int depth = 0; depth < violation.depth; ++depth) {
-    if (lead_at(violation.source, violation.sink, depth).intersect_domain(example.pair()).max_val().is_zero())
-      continue;
+    const isl::pw_aff lead = lead_at(violation.source, violation.sink, depth);
+    if (as_constant(lead.intersect_domain(example.pair())) == 0) continue;
     return fmt::format("but with loop {} {} it would no longer run second", loops[depth]->name,
                        loops[depth]->marks.lanes > 1 ? "vectorised" : "unrolled and jammed");
   }

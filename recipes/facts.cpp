@@ -60,7 +60,7 @@ DependenceFacts facts_of(const Dependence& dependence, const Placement& a, const
   DependenceFacts facts{dependence.from.array->name, kind_name(dependence.kind), handle_of(*a.statement),
                         handle_of(*b.statement),     dependence.from.text,       dependence.to.text};
   for (int depth = 0; depth < shared_depth(a, b); ++depth) {
-    const isl::pw_aff lead = lead_at(a, b, depth).intersect_domain(pairs);
+    const isl::pw_aff lead = lead_at(a, b, depth).intersect_domain(pairs).floor();
     const isl::val least = lead.min_val();
     const isl::val greatest = lead.max_val();
     facts.loops.push_back(a.loops[depth]->name);
@@ -94,7 +94,7 @@ Expr with_lvalues(const Statement& statement, const Expr& expr) {
 /// The most cells that one iteration spans in a dimension, if the parameters do not decide that.
 std::optional<std::int64_t> extent_of(const isl::map& cells, int dimension) {
   const isl::set distances = cells.reverse().apply_range(cells).deltas();
-  const isl::val widest = coordinate(rank_of(distances), dimension).intersect_domain(distances).max_val();
+  const isl::val widest = distances.dim_max_val(dimension);
   if (!widest.is_int() || widest.gt(kLargestExtent)) return std::nullopt;
   return widest.num_si() + 1;
 }

@@ -125,8 +125,7 @@ class Lowerer {
     if (outermost_ && stmt->kind != StmtKind::Block) ++size_;
     std::vector<Stmt> children = stmt->children;
     for (Stmt& child : children) child = lower(child);
-    return children == stmt->children ? stmt
-                                      : with_possible_collapse(with_children(stmt, std::move(children)));
+    return with_possible_collapse(with_children(stmt, std::move(children)));
   }
 
  private:

@@ -167,7 +167,7 @@ local function attempt(name)
   if not arguments then return end
   local command = ("%s(%s)"):format(name, arguments)
   local is_accepted, refusal = try(assert(load(command)))
-  print(is_accepted and command or ("-- %s: %s"):format(command, tostring(refusal):match("[^\n]*")))
+  print(is_accepted and command or ("-- %s: %s"):format(command, tostring(refusal):match("^[^ ]* ([^\n]*)")))
 end
 
 -- Recipes mostly restructure first and mark last, but any order must work.

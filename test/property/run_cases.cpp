@@ -80,8 +80,7 @@ void note_failures(Batch batch, const harness::Outcome& outcome) {
   for (std::size_t k = 0; k < batch.size(); ++k) {
     const bool has_run =
         outcome.errors.find(fmt::format("transformed{}: transformed", k)) != std::string::npos;
-    if (!has_run && batch[k]->output != batch[k]->nest.source())
-      batch[k]->failure = "the transformed path never ran";
+    if (!has_run) batch[k]->failure = "the transformed path never ran";
     if (!outcome.failure.empty()) batch[k]->failure = "the driver " + outcome.failure;
   }
   std::istringstream complaints(outcome.output);
@@ -126,7 +125,7 @@ Case transform(const Nest& nest, const std::string& recipe) {
 void run_cases(std::vector<Case>& cases, const std::vector<std::string>& flags) {
   std::vector<Case*> batch;
   for (Case& each : cases)
-    if (each.failure.empty()) batch.push_back(&each);
+    if (each.failure.empty() && each.output != each.nest.source()) batch.push_back(&each);
   if (!batch.empty()) run_batch(batch, flags);
 }
 

@@ -1,0 +1,54 @@
+// Cases that the random test once found, cut down.
+#include <gtest/gtest.h>
+
+#include "test/property/run_cases.h"
+
+namespace floe::property {
+namespace {
+
+void expect_same(const Nest& nest, const std::string& recipe) {
+  std::vector<Case> cases = {transform(nest, recipe)};
+  run_cases(cases, {"-O1"});
+  EXPECT_EQ(cases.front().failure, "") << cases.front().output;
+}
+
+TEST(Regression, CollapseStopsAtALoopThatIsNotRectangular) {
+  expect_same({R"(
+    for (int i = 0; i < n; i++)
+      for (int j = 0; j < i; j++) A[i][j] += y[j];
+  )"},
+              R"(parallel("i", {collapse = 2}))");
+}
+
+TEST(Regression, CollapseDoesNotReachPastALoopOfOneTrip) {
+  const Case result = transform({R"(
+    for (int i = 0; i < n; i++)
+      for (int j = 0; j < 1; j++)
+        for (int k = 0; k < m; k++) A[i][k + 1] += A[i][k];
+  )"},
+                                R"(parallel("i", {collapse = 2}))");
+  EXPECT_EQ(result.failure, "");
+  EXPECT_EQ(result.output.find("collapse"), std::string::npos) << result.output;
+}
+
+TEST(Regression, CopyInAScaledLoop) {
+  expect_same({R"(
+    for (int i = 0; i < 5; i++)
+      for (int j = n - 1; j >= 0; j--)
+        for (int k = 0; k < n; k += 2) A[w - 1 - i][k] = A[j][i + 1] * y[j];
+  )"},
+              R"(scale("j", 2) datacopy("A", "k"))");
+}
+
+TEST(Regression, TemporaryThatOnlySomeCopiesOfTheBodyRead) {
+  expect_same({R"(
+    for (int i = 0; i < n; i++) {
+      t = y[i];
+      if (i > 3) x[i] = t;
+    }
+  )"},
+              R"(shift("i", 1))");
+}
+
+}  // namespace
+}  // namespace floe::property
