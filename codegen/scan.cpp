@@ -154,9 +154,15 @@ class Scanner {
 
   Stmt declared_in(int scope, const Stmt& body) {
     std::vector<Stmt> statements;
-    for (const Variable& variable : storage_.declarations[scope])
-      if (mentions(body, variable)) statements.push_back(declare(variable));
-    statements.push_back(body);
+    Substitution own;
+    for (const Variable& variable : storage_.declarations[scope]) {
+      if (!mentions(body, variable)) continue;
+      // Copies of a body share an array, which may go to the heap, but no scalar hides another.
+      const bool is_shared = variable->type->kind == TypeKind::Array;
+      statements.push_back(declare(is_shared ? variable : make_variable(variable->name, variable->type)));
+      own[variable] = reference(statements.back()->variable);
+    }
+    statements.push_back(substitute(body, own));
     return block(statements);
   }
 

@@ -89,6 +89,13 @@ Stmt without_unread_declarations(const Stmt& statements) {
   return kept == statements->children ? statements : with_children(statements, block(kept)->children);
 }
 
+bool does_nothing(const Stmt& stmt) {
+  const auto is_empty = [](const Stmt& child) { return child->children.empty(); };
+  const bool is_pure =
+      stmt->kind == StmtKind::Range || (stmt->kind == StmtKind::If && !has_side_effects(stmt->condition));
+  return is_pure && std::ranges::all_of(stmt->children, is_empty);
+}
+
 bool is_scalar(const Type& type) {
   return is_arithmetic(type) || type->kind == TypeKind::Pointer || type->kind == TypeKind::Vector;
 }
@@ -140,6 +147,7 @@ Stmt with_tests_hoisted(const Stmt& code) {
 Stmt without_unread_variables(const Stmt& code) {
   // A block that starts a `for` is no scope, so blocks are reached through the statements that hold them.
   const Stmt tidied = without_unread_declarations(rewrite_stmts(code, [](const Stmt& stmt) {
+    if (does_nothing(stmt)) return block({});
     std::vector<Stmt> children = stmt->children;
     std::ranges::transform(children, children.begin(), without_unread_declarations);
     return with_children(stmt, std::move(children));

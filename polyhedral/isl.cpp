@@ -1,5 +1,6 @@
 #include "polyhedral/isl.h"
 
+#include <isl/ast_build.h>
 #include <isl/options.h>
 
 #include "ast/diagnostic.h"
@@ -19,6 +20,8 @@ isl::ctx isl_context() {
     isl_options_set_on_error(context, ISL_ON_ERROR_CONTINUE);
     // Or isl may take a statement out of a loop's last iteration, and so out of the scope of its variables.
     isl_options_set_ast_build_group_coscheduled(context, 1);
+    // A generated loop counts the model's values, in which the widths of its strips were proved legal.
+    isl_options_set_ast_build_scale_strides(context, 0);
     return context;
   }();
   return kContext;

@@ -50,5 +50,20 @@ TEST(Regression, TemporaryThatOnlySomeCopiesOfTheBodyRead) {
               R"(shift("i", 1))");
 }
 
+TEST(Regression, UnreadTemporaryThatAnotherCopyHides) {
+  expect_same({.region = R"(
+    for (int i = 0; i < n - 1; i++)
+      if (i < 2 || m % 3 == 1) s = y[i];
+      else x[i] = y[i];
+  )",
+               .live = {"s"}},
+              R"(scale("i", 3))");
+}
+
+TEST(Regression, ScaledLoopKeepsItsStep) {
+  const Case result = transform({"for (int i = 0; i < n; i++) x[i] = y[i];\n"}, R"(scale("i", 3))");
+  EXPECT_NE(result.output.find("i += 3"), std::string::npos) << result.output;
+}
+
 }  // namespace
 }  // namespace floe::property
