@@ -1,0 +1,3 @@
+-- The temporaries get in the way of neither command.
+parallel("y")
+vectorize("x")
