@@ -128,8 +128,12 @@ class OverlapTests {
         tests.push_back({spans_overlap(reference(a->span), reference(b->span)),
                          fmt::format("{} overlaps {}", a->name, b->name)});
     }
-    for (const Array& array : kernel_.arrays)
-      if (has_rows(array) && is_written_by_source(kernel_, array)) listed[array->id] = array;
+    for (const Array& written : kernel_.arrays) {
+      if (!has_rows(written) || !is_written_by_source(kernel_, written)) continue;
+      for (const Array& array : kernel_.arrays)
+        if (has_rows(array) && array->storage == written->storage && array->row_rank == written->row_rank)
+          listed[array->id] = array;
+    }
     std::vector<Stmt> statements;
     for (const auto& [id, array] : spanned) statements.push_back(declare(array->span, span_of(array)));
     statements.push_back(scan_nodes(*kernel_.extent_probe));
@@ -156,8 +160,8 @@ class OverlapTests {
         .intersect_params(kernel_.context);
   }
 
-  /// From the first to the last of the cells that `cells` gives for the subscripts in `rows`.
-  [[nodiscard]] Expr span_of_cells(const Array& array, const isl::map& cells) const {
+  /// The first and the last of the cells that `cells` gives for the subscripts in `rows`.
+  [[nodiscard]] std::pair<Expr, Expr> ends_of_cells(const Array& array, const isl::map& cells) const {
     const int rows = domain_rank(cells);
     const std::vector<Variable> counters(array->subscripts.begin(), array->subscripts.begin() + rows);
     const auto element_at = [&](const isl::pw_multi_aff& cell) {
@@ -167,7 +171,12 @@ class OverlapTests {
                                    value_expr(cell.at(k - rows), names_of(kernel_.parameters), counters));
       return element;
     };
-    return span_between(element_at(cells.lexmin_pw_multi_aff()), element_at(cells.lexmax_pw_multi_aff()));
+    return {element_at(cells.lexmin_pw_multi_aff()), element_at(cells.lexmax_pw_multi_aff())};
+  }
+
+  [[nodiscard]] Expr span_of_cells(const Array& array, const isl::map& cells) const {
+    const auto [first, last] = ends_of_cells(array, cells);
+    return span_between(first, last);
   }
 
   [[nodiscard]] Expr span_of(const Array& array) const {
@@ -180,15 +189,47 @@ class OverlapTests {
                        empty_span());
   }
 
-  /// A nest over the array's rows around `body`.
-  [[nodiscard]] Stmt for_each_row(const Array& array, const isl::set& rows, const Stmt& body) const {
-    const int rank = array->row_rank;
-    Node nest = Statement{.counters = {array->subscripts.begin(), array->subscripts.begin() + rank},
-                          .domain = rows,
-                          .transform = coordinates(rank, 0, rank),
-                          .body = body};
-    for (int depth = rank; depth > 0; --depth) nest = Loop{.id = depth, .name = "row", .body = {nest}};
-    return scan_nodes({nest});
+  /// A nest over rows, with the span of each passed to `add`. Fields of the same rows share one span, since
+  /// their own would overlap.
+  [[nodiscard]] Stmt for_each_row(const std::vector<Array>& fields,
+                                  const std::function<Stmt(const Expr&)>& add) const {
+    const int rank = fields.front()->row_rank;
+    const Variable hull = make_variable("row_span", span_type());
+    const auto on_rows = [&](const Array& array, const isl::set& rows, const Stmt& body) {
+      return Statement{.counters = {array->subscripts.begin(), array->subscripts.begin() + rank},
+                       .domain = rows,
+                       .transform = coordinates(rank, 0, rank),
+                       .body = body};
+    };
+    Nodes nest;
+    isl::set rows = isl::set::empty(tuple_space(rank));
+    for (const Array& field : fields) {
+      const isl::map cells = as_relation(affine_cells(field), rank);
+      if (cells.is_empty()) continue;
+      const auto [first, last] = ends_of_cells(field, cells);
+      rows = rows.unite(cells.domain());
+      nest.emplace_back(on_rows(field, cells.domain(),
+                                fields.size() == 1
+                                    ? add(span_between(first, last))
+                                    : block({extend_span(hull, first), extend_span(hull, last)})));
+    }
+    if (nest.empty()) return nullptr;
+    if (fields.size() > 1) {
+      const Stmt restart = evaluate(assign("=", reference(hull), empty_span()));
+      nest.emplace_back(on_rows(fields.front(), rows.coalesce(), block({add(reference(hull)), restart})));
+    }
+    for (int depth = rank; depth > 0; --depth) nest = {Loop{.id = depth, .name = "row", .body = nest}};
+    return block({fields.size() > 1 ? declare(hull, empty_span()) : nullptr, scan_nodes(nest)});
+  }
+
+  [[nodiscard]] std::vector<Array> fields_of_rows(const Array& array,
+                                                  const std::map<int, Array>& listed) const {
+    if (!has_rows(array)) return {array};
+    std::vector<Array> fields;
+    for (const auto& [id, other] : listed)
+      if (has_rows(other) && other->storage == array->storage && other->row_rank == array->row_rank)
+        fields.push_back(other);
+    return fields;
   }
 
   [[nodiscard]] Stmt row_tests(const std::map<int, Array>& listed, const Variable& obstacle) const {
@@ -197,16 +238,16 @@ class OverlapTests {
     const Variable list = make_variable("rows", type);
     std::vector<Stmt> statements{declare(list, constant("{0, 0}", type))};
     for (const auto& [id, array] : listed) {
-      const int kind = (is_written_by_source(kernel_, array) ? 1 : 0) + (has_rows(array) ? 2 : 0);
+      const std::vector<Array> fields = fields_of_rows(array, listed);
+      if (fields.front() != array) continue;
+      const bool is_written = std::ranges::any_of(
+          fields, [&](const Array& field) { return is_written_by_source(kernel_, field); });
+      const int kind = (is_written ? 1 : 0) + (has_rows(array) ? 2 : 0);
       const auto add = [&](const Expr& span) {
         return evaluate(
             call_on_rows("floe_add_row", void_type(), {unary("&", reference(list)), span, integer(kind)}));
       };
-      const isl::map cells = as_relation(affine_cells(array), array->row_rank);
-      if (!has_rows(array))
-        statements.push_back(add(reference(array->span)));
-      else if (!cells.is_empty())
-        statements.push_back(for_each_row(array, cells.domain(), add(span_of_cells(array, cells))));
+      statements.push_back(has_rows(array) ? for_each_row(fields, add) : add(reference(array->span)));
     }
     statements.push_back(evaluate(assign(
         "=", reference(obstacle), call_on_rows("floe_check_rows", obstacle->type, {reference(list)}))));

@@ -200,11 +200,19 @@ class ArrayBuilder {
   void add_views(const Group& group) {
     for (const Group& other : groups_) {
       if (&other == &group) break;
-      const bool share_rows =
-          other.array->storage == group.array->storage && group.array->row_rank + other.array->row_rank > 0;
-      if (share_rows || may_overlap(other.path, group.path))
-        kernel_.aliases.push_back({other.array, group.array, share_rows ? 0 : shared_rank(other, group)});
+      const bool may_mix_rows = other.array->storage == group.array->storage &&
+                                group.array->row_rank + other.array->row_rank > 0 &&
+                                !have_same_rows(other, group);
+      if (may_mix_rows || may_overlap(other.path, group.path))
+        kernel_.aliases.push_back({other.array, group.array, may_mix_rows ? 0 : shared_rank(other, group)});
     }
+  }
+
+  /// The test on entry then takes each row of both together.
+  static bool have_same_rows(const Group& a, const Group& b) {
+    const auto is_affine = [](const Mention* mention) { return mention->access.is_affine; };
+    return a.array->row_rank == b.array->row_rank && shared_rank(a, b) >= a.array->row_rank &&
+           std::ranges::all_of(a.mentions, is_affine) && std::ranges::all_of(b.mentions, is_affine);
   }
 
   static int shared_rank(const Group& a, const Group& b) {

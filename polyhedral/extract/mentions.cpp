@@ -231,6 +231,7 @@ class MentionFinder {
 
   std::size_t record(Mention fresh, Use use, bool is_stable) {
     const Expr lvalue = fresh.path.lvalue();
+    const Location location = fresh.access.location;
     auto found = std::ranges::find_if(draft_.mentions,
                                       [&](const Mention& old) { return equal(old.path.lvalue(), lvalue); });
     if (found == draft_.mentions.end() || has_side_effects(lvalue))
@@ -244,6 +245,7 @@ class MentionFinder {
     found->scope.is_certain = found->scope.is_certain && scope_.is_certain;
     access.reads = access.reads || ((use == Use::Read || use == Use::Update) && !written_.contains(number));
     if (use == Use::Write || use == Use::Update) {
+      if (!access.writes) access.location = location;
       access.writes = true;
       if (is_stable) written_.insert(number);
     }
