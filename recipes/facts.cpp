@@ -67,7 +67,8 @@ DependenceFacts facts_of(const Dependence& dependence, const Placement& a, const
     facts.distances.push_back(least.eq(greatest) ? std::optional(least.num_si()) : std::nullopt);
     facts.directions.push_back(direction_of(least, greatest));
   }
-  facts.is_reduction = dependence.from.fold && dependence.from.fold == dependence.to.fold;
+  facts.is_reduction = dependence.from.array == dependence.to.array && dependence.from.fold &&
+                       dependence.from.fold == dependence.to.fold;
   const isl::map relation = as_relation(pairs, rank_of(a.statement->domain));
   facts.pairs =
       map_text(named_after(named_after(relation, isl_dim_in, *a.statement), isl_dim_out, *b.statement));
@@ -97,6 +98,18 @@ std::optional<std::int64_t> extent_of(const isl::map& cells, int dimension) {
   const isl::val widest = distances.dim_max_val(dimension);
   if (!widest.is_int() || widest.gt(kLargestExtent)) return std::nullopt;
   return widest.num_si() + 1;
+}
+
+/// `a[][].x`. A name alone does not tell an array from its row pointers, or one field from another.
+std::string shape_text(const ArrayNode& array) {
+  std::string text;
+  int depth = 0;
+  for (const char letter : to_c(array.element)) {
+    if (letter == ']') --depth;
+    if (depth == 0) text += letter;
+    if (letter == '[') ++depth;
+  }
+  return text;
 }
 
 std::int64_t element_bytes(const ArrayNode& array) { return array.element ? array.element->type->bytes : 0; }
@@ -153,8 +166,12 @@ std::vector<std::string> entry_tests(const Kernel& kernel) {
                                 isl_text(isl::manage(isl_set_drop_unused_params(requirement.holds.copy()))),
                                 requirement.failure));
   for (const auto& [first, second] : pairs_to_test(kernel))
-    tests.push_back(first == second ? fmt::format("the rows of {} do not overlap", first->name)
-                                    : fmt::format("{} and {} do not overlap", first->name, second->name));
+    if (std::string test = fmt::format("{} and {} do not overlap", shape_text(*first), shape_text(*second));
+        std::ranges::count(tests, test) == 0)
+      tests.push_back(std::move(test));
+  for (const Array& array : kernel.arrays)
+    if (array->row_rank > 0 && is_written_by_source(kernel, array) && !has_irregular_extent(kernel, array))
+      tests.push_back(fmt::format("the rows of {} do not overlap", shape_text(*array)));
   return tests;
 }
 
@@ -193,7 +210,7 @@ Table access_table(const Statement& statement, const Access& access) {
 Table array_table(const ArrayNode& array) {
   return Table()
       .set("name", array.name)
-      .set("rank", std::int64_t{array.rank() - array.expanded_rank})
+      .set("rank", std::int64_t{array.rank()})
       .set("element_bytes", element_bytes(array))
       .set("is_temporary", array.kind == ArrayKind::Temporary);
 }
@@ -211,7 +228,7 @@ Table footprint_table(const Kernel& kernel, const Array& array, const Selection&
   Table extents;
   std::int64_t bytes = is_empty ? 0 : element_bytes(*array);
   bool is_constant = true;
-  for (int dimension = array->expanded_rank; dimension < array->rank(); ++dimension) {
+  for (int dimension = 0; dimension < array->rank(); ++dimension) {
     const std::optional<std::int64_t> extent = is_empty ? 0 : extent_of(known, dimension);
     extents.items.push_back(extent ? Value(*extent) : Value(false));
     is_constant = is_constant && extent && !__builtin_mul_overflow(bytes, *extent, &bytes);

@@ -129,6 +129,11 @@ Loops by_name(const Kernel& kernel, const Past& past, const std::string& name, c
 }
 
 Loops by_handle(const Kernel& kernel, const Past& past, const LoopHandle& handle) {
+  if (handle.lineage.empty()) {
+    Refusal refusal("that piece of a loop has no iterations");
+    refusal.help = "a recipe can test for this: the handle's list of pieces is empty";
+    throw Refusal(refusal);
+  }
   Loops found = loops_where(kernel, [&](const Loop& loop) {
     return std::ranges::find_first_of(loop.lineage, handle.lineage) != loop.lineage.end();
   });

@@ -198,6 +198,8 @@ Table statement_fields(const Session& session, const Value& handle) {
 }  // namespace
 
 Value handle_field(const Session& session, const Value& handle, const std::string& field) {
+  if (const auto* loop = handle.as<LoopHandle>(); loop && loop->lineage.empty() && field == "pieces")
+    return Table();
   const Table table =
       handle.as<LoopHandle>() ? loop_fields(session, handle) : statement_fields(session, handle);
   std::vector<std::string> names;
