@@ -29,7 +29,7 @@ struct Region {
   std::vector<Location> pragmas;  ///< `#pragma scop` and `#pragma endscop`, if it has them.
   /// Local variables and parameters whose values may be read once the region has ended.
   std::set<Variable> live_after;
-  /// Those of the variables declared by the region's outermost statements that later code names.
+  /// Those of the variables declared by the region's outermost statements that later code may reach.
   std::set<Variable> named_after;
   /// Integer locals that surely hold a known constant on entry.
   std::vector<std::pair<Variable, std::int64_t>> known_on_entry;

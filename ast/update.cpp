@@ -90,8 +90,9 @@ std::optional<Update> selection(const Expr& target, const Expr& value) {
       same_type(unconverted(pair[1])->type, target->type) && value->type->kind == target->type->kind &&
       value->type->bytes > target->type->bytes && (value->type->is_signed || !target->type->is_signed);
   if (!same_type(value->type, target->type) && !is_promoted) return std::nullopt;
-  return Update{is_min ? Fold::Min : Fold::Max, target,
-                is_promoted ? unconverted(pair[1]) : as(target->type, pair[1])};
+  const bool is_call = value->kind == ExprKind::Call;
+  return Update{is_min ? (is_call ? Fold::NumberMin : Fold::Min) : (is_call ? Fold::NumberMax : Fold::Max),
+                target, is_promoted ? unconverted(pair[1]) : as(target->type, pair[1])};
 }
 
 std::optional<Update> match(const Expr& expr) {
@@ -131,6 +132,8 @@ Expr identity_of(Fold fold, const Type& type) {
     return cast(type, integer(fold == Fold::Product ? 1 : fold == Fold::And ? -1 : 0));
   }
   const std::string suffix = type->bytes == 4 ? "f" : "";
+  if (fold == Fold::NumberMin || fold == Fold::NumberMax)
+    return constant("__builtin_nan" + suffix + "(\"\")", type);
   if (fold == Fold::Min) return constant("__builtin_inf" + suffix + "()", type);
   if (fold == Fold::Max) return unary("-", identity_of(Fold::Min, type));
   // -0 + x is x for every x, and 0 + -0 is not.
@@ -142,6 +145,11 @@ Expr fold_into(const Update& update) {
       {Fold::Sum, "+"}, {Fold::Product, "*"}, {Fold::And, "&"}, {Fold::Or, "|"},
       {Fold::Xor, "^"}, {Fold::Min, "<"},     {Fold::Max, ">"}};
   const auto& [fold, target, term] = update;
+  if (fold == Fold::NumberMin || fold == Fold::NumberMax) {
+    const Expr is_better = binary("||", binary(fold == Fold::NumberMin ? "<" : ">", term, target),
+                                  verbatim("__builtin_isnan($0)", int_type(), {target}));
+    return assign("=", target, conditional(is_better, term, target));
+  }
   const std::string& op = kOperators.at(fold);
   if (fold == Fold::Min || fold == Fold::Max)
     return assign("=", target, conditional(binary(op, term, target), term, target));

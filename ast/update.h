@@ -6,7 +6,8 @@
 
 namespace floe {
 
-enum class Fold : std::uint8_t { Sum, Product, And, Or, Xor, Min, Max };
+/// NumberMin and NumberMax are `fmin` and `fmax`, which prefer any number to a NaN.
+enum class Fold : std::uint8_t { Sum, Product, And, Or, Xor, Min, Max, NumberMin, NumberMax };
 
 /// `target = target FOLD term`, where the term does not mention the target.
 struct Update {

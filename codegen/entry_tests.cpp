@@ -174,9 +174,48 @@ class OverlapTests {
     return {element_at(cells.lexmin_pw_multi_aff()), element_at(cells.lexmax_pw_multi_aff())};
   }
 
+  /// Where rows may overlap or run backwards, the order of subscripts is not that of addresses. Each term of
+  /// the flat subscript then has its own extremes.
+  [[nodiscard]] std::pair<Expr, Expr> ends_of_box(const Array& array, const isl::map& cells) const {
+    const IslNames names = names_of(kernel_.parameters);
+    Expr first = integer(0);
+    Expr last = integer(0);
+    for (int k = 0; k < array->rank(); ++k) {
+      const auto term_at = [&](const isl::pw_aff& value) {
+        Expr term = array->element->operands[1];
+        for (int other = 0; other < array->rank(); ++other)
+          term = substitute_index(term, array->subscripts[other],
+                                  other == k ? value_expr(value, names) : integer(0));
+        return term;
+      };
+      const Expr low = term_at(least_output(cells, k));
+      const Expr high = term_at(greatest_output(cells, k));
+      const bool is_innermost = k + 1 == array->rank();
+      first = index_add(first, is_innermost ? low : index_min(low, high));
+      last = index_add(last, is_innermost ? high : index_max(low, high));
+    }
+    return {subscript(array->element->operands[0], first), subscript(array->element->operands[0], last)};
+  }
+
+  /// If data decide whether the source follows the pointers to an element, any of them may be null.
+  [[nodiscard]] Expr if_reachable(const Array& array, const Expr& element, const Expr& span) const {
+    const auto is_uncertain = [&](const Access& access) {
+      return access.array == array && !access.is_certain;
+    };
+    std::vector<Expr> pointers;
+    for (Expr part = element; !part->operands.empty(); part = part->operands[0])
+      if (part->operands[0]->type->kind == TypeKind::Pointer) pointers.push_back(part->operands[0]);
+    if (pointers.size() < 2 || std::ranges::none_of(*kernel_.source_accesses, is_uncertain)) return span;
+    Expr test = pointers.back();
+    for (auto pointer = pointers.rbegin() + 1; pointer != pointers.rend(); ++pointer)
+      test = binary("&&", test, *pointer);
+    return conditional(test, span, empty_span());
+  }
+
   [[nodiscard]] Expr span_of_cells(const Array& array, const isl::map& cells) const {
-    const auto [first, last] = ends_of_cells(array, cells);
-    return span_between(first, last);
+    const auto [first, last] =
+        array->has_overlapping_rows ? ends_of_box(array, cells) : ends_of_cells(array, cells);
+    return if_reachable(array, first, span_between(first, last));
   }
 
   [[nodiscard]] Expr span_of(const Array& array) const {
@@ -206,12 +245,10 @@ class OverlapTests {
     for (const Array& field : fields) {
       const isl::map cells = as_relation(affine_cells(field), rank);
       if (cells.is_empty()) continue;
-      const auto [first, last] = ends_of_cells(field, cells);
+      const Expr span = span_of_cells(field, cells);
       rows = rows.unite(cells.domain());
-      nest.emplace_back(on_rows(field, cells.domain(),
-                                fields.size() == 1
-                                    ? add(span_between(first, last))
-                                    : block({extend_span(hull, first), extend_span(hull, last)})));
+      nest.emplace_back(
+          on_rows(field, cells.domain(), fields.size() == 1 ? add(span) : extend_span(hull, span)));
     }
     if (nest.empty()) return nullptr;
     if (fields.size() > 1) {

@@ -150,6 +150,20 @@ Stmt uses_of_the_unused(const Stmt& source, const Stmt& code) {
   return block(uses);
 }
 
+bool has_const_member(const Type& type) {
+  if (type->kind == TypeKind::Array) return has_const_member(type->element);
+  return std::ranges::any_of(
+      type->fields, [](const Field& field) { return field.type->is_const || has_const_member(field.type); });
+}
+
+void require_assignable(const Stmt& code) {
+  visit_exprs(code, [](const Expr& expr) {
+    if (expr->kind == ExprKind::Assign && has_const_member(expr->type))
+      throw Refusal("a " + expr->type->name + " would have to be assigned to here, but it has a const member",
+                    expr->operands[1]->location);
+  });
+}
+
 Stmt trace(const Region& region, const Expr& obstacle) {
   return evaluate(call_helper(kTrace, void_type(),
                               {constant(floe::quoted(region.function.name), obstacle->type), obstacle},
@@ -162,7 +176,9 @@ Stmt guarded(const Kernel& kernel, const WithBuffers& transformed, const PrintSt
       TypeNode{.kind = TypeKind::Integer, .name = "char", .bytes = 1, .is_const = true});
   const Variable obstacle = make_variable("obstacle", pointer_to(character));
   const Stmt tests = entry_tests(kernel, obstacle);
-  if (tests->children.empty() && transformed.allocations.empty())
+  // Only the original loops use the variables that their OpenMP pragmas make private.
+  const bool has_pragmas = contains_stmt(region.body, [](const Stmt& stmt) { return stmt->marks.parallel; });
+  if (tests->children.empty() && transformed.allocations.empty() && !has_pragmas)
     return block(
         {uses_of_the_unused(region.body, transformed.code), trace(region, integer(0)), transformed.code});
   std::vector<Stmt> before{declare(obstacle, integer(0)), tests};
@@ -187,8 +203,9 @@ RegionCode region_code(const Kernel& kernel, const SourceFile& source, const Pri
   reserved.insert({"omp_get_thread_num", "omp_get_max_threads"});
   std::set<std::string> reusable;
   for (const Variable& variable : variables_set_in(region.body)) reusable.insert(variable->name);
-  return {escaping_declarations(region),
-          with_distinct_names(with_initialisers(without_unread_variables(code)), reserved, reusable)};
+  const Stmt tidy = with_initialisers(without_unread_variables(code));
+  require_assignable(tidy);
+  return {escaping_declarations(region), with_distinct_names(tidy, reserved, reusable)};
 }
 
 }  // namespace floe

@@ -30,6 +30,7 @@ std::optional<DependenceKind> kind_of(const Access& from, const Access& to) {
 std::optional<isl::map> conflicts(const Kernel& kernel, const Access& a, const Access& b) {
   const auto rank = shared_rank(kernel, a.array, b.array);
   if (!rank) return std::nullopt;
+  if (a.array == b.array && a.offsets && b.offsets) return a.offsets->apply_range(b.offsets->reverse());
   const auto shared = [&](const Access& access) {
     return without_outputs(access.cells, *rank, access.array->rank() - *rank);
   };

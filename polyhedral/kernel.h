@@ -48,6 +48,8 @@ struct ArrayNode {
   int storage = 0;    ///< Shared by arrays that are parts of the same elements, such as two fields.
   Type pointer = {};  ///< The type of the last pointer followed; null in an object that has a name.
   bool is_live_after = true;
+  /// A flat array that is only read may have one element under several subscripts, as in `x[i * step + k]`.
+  bool has_overlapping_rows = false;
   Variable span = {};  ///< Holds its range of addresses in the tests on entry.
 
   [[nodiscard]] bool has_storage() const { return kind != ArrayKind::Exit && kind != ArrayKind::Token; }
@@ -67,6 +69,8 @@ struct Access {
   bool is_affine = true;   ///< `cells` gives one cell for each instance.
   bool is_certain = true;  ///< Whether it happens does not depend on data.
   bool surely_writes = false;
+  /// For an access that runs across the rows of a flat array: instance to its one subscript.
+  std::optional<isl::map> offsets = {};
   std::optional<Fold> fold = {};  ///< Set if it is only ever the target of updates with this operator.
   Location location = {};
 };

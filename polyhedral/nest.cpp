@@ -158,7 +158,7 @@ isl::map running_before(const Placement& a, const Placement& b, isl::map pairs, 
 
 std::string label_of(const Statement& statement) {
   if (!statement.names.empty()) return statement.names.front();
-  return statement.is_header ? "header" : "control";
+  return statement.is_header ? "the loop's header" : "an unnamed statement";
 }
 
 }  // namespace floe

@@ -140,7 +140,7 @@ class Slicer {
     std::vector<Stmt> probes{probes_in(access.lvalue)};
     if (probed_.contains(access.array) && !access.is_affine) {
       without_effects(keep_address(node).lvalue);
-      probes.push_back(extend_span(access.array->span, node));
+      probes.push_back(extend_span(access.array->span, span_between(node, node)));
     }
     return block(probes);
   }

@@ -41,9 +41,8 @@ Expr span_between(const Expr& first, const Expr& last) {
   return call_helper(kBetween, span_type(), {first, last});
 }
 
-Stmt extend_span(const Variable& span, const Expr& lvalue) {
-  return evaluate(assign("=", reference(span),
-                         call_helper(kExtend, span_type(), {reference(span), span_between(lvalue, lvalue)})));
+Stmt extend_span(const Variable& span, const Expr& more) {
+  return evaluate(assign("=", reference(span), call_helper(kExtend, span_type(), {reference(span), more})));
 }
 
 Expr spans_overlap(const Expr& a, const Expr& b) { return call_helper(kOverlap, int_type(), {a, b}); }

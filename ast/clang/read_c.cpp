@@ -296,7 +296,8 @@ Region translate(const Unit& unit, const VariableUses& uses, const RegionSite& s
     const bool is_outermost = declares_directly(site.statements, declaration);
     if (!is_outermost && !unit.is_before(declaration->getLocation(), unit.at(site.span.begin))) continue;
     if (flow.is_live_after(declaration)) region.live_after.insert(variable);
-    if (is_outermost && flow.is_named_after(declaration)) region.named_after.insert(variable);
+    if (is_outermost && (flow.is_named_after(declaration) || variable->is_addressed))
+      region.named_after.insert(variable);
     if (const auto value = flow.value_on_entry(declaration)) {
       region.known_on_entry.emplace_back(variable, *value);
       code.push_back(declaration->getInit());

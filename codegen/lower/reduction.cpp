@@ -8,7 +8,7 @@
 namespace floe::lower {
 namespace {
 
-bool is_extremum(Fold fold) { return fold == Fold::Min || fold == Fold::Max; }
+bool is_extremum(Fold fold) { return fold >= Fold::Min; }
 
 std::optional<Update> reorderable_update(const Expr& store) {
   return store->is_reorderable ? as_update(store) : std::nullopt;
@@ -45,7 +45,9 @@ Expr fold_vector(Fold fold, const Expr& vector, const Expr& term) {
   static const std::map<Fold, std::string> kOperators{
       {Fold::Sum, "+="}, {Fold::Product, "*="}, {Fold::And, "&="}, {Fold::Or, "|="}, {Fold::Xor, "^="}};
   if (!is_extremum(fold)) return assign(kOperators.at(fold), vector, term);
-  return assign("=", vector, select(compare(fold == Fold::Min ? "<" : ">", term, vector), term, vector));
+  Expr is_better = compare(fold == Fold::Min || fold == Fold::NumberMin ? "<" : ">", term, vector);
+  if (fold >= Fold::NumberMin) is_better = binary("|", is_better, compare("!=", vector, vector));
+  return assign("=", vector, select(is_better, term, vector));
 }
 
 }  // namespace

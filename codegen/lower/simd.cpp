@@ -219,6 +219,16 @@ Expr scalar_operand(const Type& element, const Expr& scalar) {
   const bool keeps_value = !contains(scalar, [](const Expr& part) { return !is_lane_type(part->type); });
   if (bare->kind == ExprKind::Integer && 0 <= bare->value && bare->value <= largest && keeps_value)
     return bare;
+  // To clang, `long long` is not the `long` of the lanes.
+  const auto may_be_long_long = [](const Expr& part) {
+    return is_integer(part->type) && part->type->bytes == 8 && part->type->name != plain(part->type)->name;
+  };
+  if (is_integer(element) && element->bytes == 8 && contains(scalar, may_be_long_long)) {
+    const Expr value =
+        scalar->kind == ExprKind::Convert && same_type(element, scalar->type) ? scalar->operands[0] : scalar;
+    if (value->kind != ExprKind::Convert)
+      return make_expr({.kind = ExprKind::Cast, .type = plain(element), .operands = {value}});
+  }
   if (scalar->kind != ExprKind::Convert) return cast(element, scalar);
   const Expr spelt = make_expr({.kind = ExprKind::Cast, .type = scalar->type, .operands = scalar->operands});
   return cast(element, spelt);

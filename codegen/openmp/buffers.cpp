@@ -48,6 +48,10 @@ class BufferMover {
  public:
   /// One variable may be declared both in a parallel loop and in that loop's remainder.
   explicit BufferMover(const Stmt& code) {
+    visit_exprs(code, [&](const Expr& expr) {
+      if (expr->variable) ++whole_uses_[expr->variable];
+      if (expr->kind == ExprKind::Index) --whole_uses_[expr->operands[0]->variable];
+    });
     visit_stmts(code, [&](const Stmt& stmt) {
       if (starts_threads(stmt))
         visit_stmts(stmt, [&](const Stmt& part) { threaded_.insert(part->variable); });
@@ -60,7 +64,8 @@ class BufferMover {
     Substitution pointers;
     std::vector<Stmt> shared;
     for (const Buffer& buffer : buffers_) {
-      pointers[buffer.array] = reference(buffer.pointer);
+      const Expr pointer = reference(buffer.pointer);
+      pointers[buffer.array] = is_only_indexed(buffer.array) ? pointer : unary("*", pointer);
       const Expr parts = buffer.is_threaded ? call_helper(kThreads, int_type(), {}) : integer(1);
       result.allocations.push_back({buffer.memory, call_helper(kAllocate, buffer.memory->type,
                                                                {parts, bytes_of(buffer.array->type)})});
@@ -78,6 +83,9 @@ class BufferMover {
     bool is_threaded;
   };
 
+  /// Otherwise it must keep its type, for the sake of `sizeof` and `&`.
+  [[nodiscard]] bool is_only_indexed(const Variable& array) { return whole_uses_[array] == 0; }
+
   static Stmt point_to(const Buffer& buffer, const Expr& part) {
     return declare(buffer.pointer,
                    call_helper(kBuffer, buffer.memory->type,
@@ -88,7 +96,10 @@ class BufferMover {
     const auto found = std::ranges::find(buffers_, array, &Buffer::array);
     if (found != buffers_.end()) return *found;
     return buffers_.emplace_back(
-        Buffer{array, make_variable(array->name, with_const(pointer_to(array->type->element), true)),
+        Buffer{array,
+               make_variable(
+                   array->name,
+                   with_const(pointer_to(is_only_indexed(array) ? array->type->element : array->type), true)),
                make_variable(array->name + "_memory", pointer_to(void_type())), is_threaded});
   }
 
@@ -109,6 +120,7 @@ class BufferMover {
            (stmt->kind == StmtKind::Section && stmt->role == Role::Team);
   }
 
+  std::map<Variable, int> whole_uses_;
   std::set<Variable> threaded_;
   std::vector<Buffer> buffers_;
 };

@@ -133,7 +133,11 @@ class ArrayBuilder {
     const Type& base = group.path.steps[step].base;
     const auto is_zero = [](const FlatUse& use) { return index_constant(use.subscript) == 0; };
     if (base->kind == TypeKind::Pointer && std::ranges::all_of(uses, is_zero)) return integer(0);
-    FlatShape shape = recover_shape(uses, reader_, stores_, array.root->name);
+    // What is only read has no dependences, so it matters little which subscripts name the same element.
+    const bool is_only_read =
+        array.rank() == 0 && step + 1 == group.path.steps.size() && stores_.is_unchanged(group.path);
+    FlatShape shape = recover_shape(uses, reader_, stores_, array.root->name, !is_only_read);
+    array.has_overlapping_rows = shape.has_overlapping_rows;
     const bool is_inner = base->kind == TypeKind::Array && array.rank() > array.expanded_rank;
     for (std::size_t k = 0; k < uses.size(); ++k) {
       Subscripts& own = group.subscripts[k];
@@ -163,13 +167,36 @@ class ArrayBuilder {
                             "a subscript of " + array.root->name + " leaves its row");
   }
 
+  /// Listing its rows would follow pointers out of a table that the source follows only for some data.
+  static bool may_follow_stale_pointers(const Group& group) {
+    const auto is_certain = [](const Mention* mention) {
+      return mention->access.is_certain && mention->scope.is_certain;
+    };
+    return std::ranges::count_if(group.path.steps, &PathStep::follows_pointer) > 2 &&
+           !std::ranges::all_of(group.mentions, is_certain);
+  }
+
+  /// An access such as `a[k]` beside `a[i * n + j]` is in no known row, but others of its kind can be told
+  /// apart.
+  std::optional<isl::map> flat_offsets(const Group& group, const Mention& mention) {
+    const ArrayNode& array = *group.array;
+    for (std::size_t step = 0;
+         array.rank() > 1 && step < mention.path.steps.size() && step < group.strides.size(); ++step) {
+      if (std::ssize(group.strides[step]) != array.rank() || array.row_rank > 0) continue;
+      if (const auto offset = reader_.value(mention.path.steps[step].subscript, mention.scope))
+        return offset->as_map().intersect_domain(mention.scope.where);
+    }
+    return std::nullopt;
+  }
+
   void finish_accesses(Group& group) {
     const auto all_known = [](const Subscripts& subscripts) {
       return std::ranges::all_of(subscripts, is_known);
     };
     // Rows can only be shown to be apart if it is known which parts of which are used.
     const bool rows_are_unknown =
-        group.array->row_rank > 0 && !std::ranges::all_of(group.subscripts, all_known);
+        group.array->row_rank > 0 &&
+        (!std::ranges::all_of(group.subscripts, all_known) || may_follow_stale_pointers(group));
     for (std::size_t k = 0; k < group.mentions.size(); ++k) {
       Mention& mention = *group.mentions[k];
       Access& access = mention.access;
@@ -178,6 +205,7 @@ class ArrayBuilder {
       access.cells = cells_of(subscripts, mention.scope);
       access.is_affine = all_known(subscripts) && mention.path.steps.size() == group.path.steps.size();
       access.surely_writes = access.surely_writes && access.is_affine;
+      if (!access.is_affine) access.offsets = flat_offsets(group, mention);
       Path shown = mention.path;
       for (std::size_t step = 0; step < shown.steps.size(); ++step) {
         Expr& subscript = shown.steps[step].subscript;

@@ -84,13 +84,17 @@ struct Stride {
 class ShapeFinder {
  public:
   ShapeFinder(const std::vector<FlatUse>& uses, AffineReader& reader, Stores& stores,
-              const std::string& array)
-      : uses_(uses), reader_(reader), failure_("a subscript of " + array + " leaves its row") {
+              const std::string& array, bool needs_unique_cells)
+      : uses_(uses),
+        reader_(reader),
+        needs_unique_cells_(needs_unique_cells),
+        failure_("a subscript of " + array + " leaves its row") {
     for (const FlatUse& use : uses)
       terms_.push_back(terms_of(subscript_index(use.subscript, is_unsigned_int(use)), *use.scope, stores));
   }
 
   FlatShape find() {
+    rewrite_diagonals();
     collect_strides();
     if (strides_.size() == 1) return as_one_dimension();
     std::vector<std::vector<Expr>> parts;
@@ -103,6 +107,7 @@ class ShapeFinder {
       for (std::size_t k = 0; k < uses_.size(); ++k)
         if (!parts[k].empty() && names_row(parts[k]) == wants_rows)
           shape.uses[k] = read(parts[k], uses_[k], shape.strides);
+    shape.has_overlapping_rows = has_overlapping_rows_;
     return shape;
   }
 
@@ -130,6 +135,25 @@ class ShapeFinder {
     FlatShape shape{.strides = {simplify_index(integer(1))}, .uses = {}};
     for (const FlatUse& use : uses_) shape.uses.push_back({reader_.value(use.subscript, *use.scope)});
     return shape;
+  }
+
+  /// Beside `i * n + j`, the whole subscript `i * (n + 1)` is `i * n + i`.
+  void rewrite_diagonals() {
+    for (Terms& diagonal : terms_) {
+      if (diagonal.size() != 1 || diagonal[0].factors.size() != 1) continue;
+      for (const Terms& other : terms_) {
+        for (const Term& row : other) {
+          const bool is_candidate =
+              other.size() > 1 && &other != &diagonal && row.factors.size() == 1 && diagonal.size() == 1;
+          const auto gap = is_candidate
+                               ? index_constant(index_subtract(diagonal[0].factors[0], row.factors[0]))
+                               : std::nullopt;
+          if (!gap || *gap == 0) continue;
+          const Expr coefficient = diagonal[0].coefficient;
+          diagonal = {{row.factors, coefficient}, {{}, index_multiply(coefficient, integer(*gap))}};
+        }
+      }
+    }
   }
 
   void collect_strides() {
@@ -174,6 +198,14 @@ class ShapeFinder {
       const Factors rest = divided(whole.factors, stride->factors).value_or(Factors{});
       part = index_add(part, index_multiply(whole.coefficient, product(rest, 1)));
     }
+    // In `c - plane`, a stride that is a variable of its own is a step in its own dimension.
+    for (std::size_t d = 0; d + 2 < strides_.size(); ++d) {
+      const Factors& factors = strides_[d].factors;
+      const Variable variable = factors.size() == 1 ? unconverted(factors[0])->variable : nullptr;
+      const Expr steps = integer(variable ? index_coefficient(parts.back(), variable).value_or(0) : 0);
+      parts[d] = index_add(parts[d], steps);
+      parts.back() = index_subtract(parts.back(), index_multiply(steps, factors[0]));
+    }
     return parts;
   }
 
@@ -205,7 +237,8 @@ class ShapeFinder {
   }
 
   /// Keeps subscript `d` within its row, moving whole rows outwards if need be, as for `i * n + j - n`.
-  bool confine(Subscripts& subscripts, std::size_t d, const Scope& scope, bool is_row_named) {
+  bool confine(Subscripts& subscripts, std::size_t d, const Scope& scope, bool is_row_named,
+               bool only_if_proved) {
     const auto size = extent(d, scope);
     const std::optional<isl::pw_aff> subscript = subscripts[d];
     if (!size || !subscript) return false;
@@ -215,7 +248,7 @@ class ShapeFinder {
       const isl::pw_aff moved = subscript->sub(size->scale(rows));
       const isl::set outside = moved.lt_set(zero).unite(moved.ge_set(*size)).intersect(scope.where);
       if ((rows != 0 && !is_divisible) || (!is_row_named && !reader_.is_unusual(outside))) continue;
-      if (!reader_.rule_out(outside, scope.where, failure_)) continue;
+      if (only_if_proved ? !outside.is_empty() : !reader_.rule_out(outside, scope.where, failure_)) continue;
       subscripts[d] = moved;
       if (auto& outer = subscripts[d - 1]) outer = outer->add_constant(rows);
       return true;
@@ -236,15 +269,22 @@ class ShapeFinder {
     Subscripts subscripts;
     for (const Expr& part : parts) subscripts.push_back(reader_.value(part, scope));
     const bool is_row_named = names_row(parts) || !scope.varies(parts.back());
+    const bool may_spill =
+        !needs_unique_cells_ && std::ranges::none_of(uses_, is_unsigned_int) &&
+        std::ranges::all_of(subscripts, [](const auto& subscript) { return subscript.has_value(); });
     bool fits = true;
     for (std::size_t d = parts.size() - 1; fits && d > 0; --d)
-      fits = confine(subscripts, d, scope, is_row_named);
+      fits = confine(subscripts, d, scope, is_row_named, may_spill);
+    has_overlapping_rows_ = has_overlapping_rows_ || (may_spill && !fits);
+    if (may_spill) return subscripts;
     fits = fits && (!is_unsigned_int(use) || stays_unsigned(subscripts[0], strides[0], scope));
     return fits ? subscripts : Subscripts(parts.size());
   }
 
   const std::vector<FlatUse>& uses_;
   AffineReader& reader_;
+  bool needs_unique_cells_;
+  bool has_overlapping_rows_ = false;
   std::string failure_;
   std::vector<Terms> terms_;
   std::vector<Stride> strides_;
@@ -253,8 +293,8 @@ class ShapeFinder {
 }  // namespace
 
 FlatShape recover_shape(const std::vector<FlatUse>& uses, AffineReader& reader, Stores& stores,
-                        const std::string& array) {
-  return ShapeFinder(uses, reader, stores, array).find();
+                        const std::string& array, bool needs_unique_cells) {
+  return ShapeFinder(uses, reader, stores, array, needs_unique_cells).find();
 }
 
 }  // namespace floe

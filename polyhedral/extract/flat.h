@@ -15,12 +15,14 @@ using Subscripts = std::vector<std::optional<isl::pw_aff>>;
 struct FlatShape {
   std::vector<Expr> strides;  ///< Index expressions in parameters, outermost first; the last is 1.
   std::vector<Subscripts> uses;
+  bool has_overlapping_rows = false;
 };
 
 /// Finds strides such that each subscript is the sum of stride * (an affine function), and requires that all
-/// but the outermost of those stay within their row, which makes the decomposition unique.
+/// but the outermost of those stay within their row, which makes the decomposition unique,
+/// if that is needed.
 /// An array without such strides has the one stride 1.
 [[nodiscard]] FlatShape recover_shape(const std::vector<FlatUse>& uses, AffineReader& reader, Stores& stores,
-                                      const std::string& array);
+                                      const std::string& array, bool needs_unique_cells);
 
 }  // namespace floe

@@ -19,6 +19,8 @@ class Stores {
     return declared_.contains(variable);
   }
   [[nodiscard]] bool may_change(const Path& path) const;
+  /// The opposite, for a caller that is going to rely on it.
+  [[nodiscard]] bool is_unchanged(const Path& path);
   /// Whether the value depends on nothing that changes, the model's counters aside.
   [[nodiscard]] bool is_stable(const Expr& expr);
   /// Whether the pointers that the path follows are.
@@ -32,8 +34,6 @@ class Stores {
   [[nodiscard]] bool confirm();
 
  private:
-  [[nodiscard]] bool is_unchanged(const Path& path);
-
   std::vector<Path> stored_;
   std::set<Variable> declared_;
   std::set<Variable>

@@ -43,6 +43,14 @@ bool is_used_outside_its_loops(const Stmt& stmt, const Variable& variable) {
          mentions(stmt->init, variable) || std::ranges::any_of(stmt->children, inside);
 }
 
+/// Its counter, or else the variable that its step changes.
+std::string loop_name(const Stmt& loop) {
+  if (const auto increment = counter_of(loop)) return increment->variable->name;
+  for (const Expr& part : comma_parts(loop->value))
+    if (is_store(part) && part->operands[0]->variable) return part->operands[0]->variable->name;
+  return "while";
+}
+
 class Walker {
  public:
   Walker(Kernel& kernel, Stores& stores)
@@ -216,8 +224,7 @@ class Walker {
     assigned_.merge(variables_set_in(stmt));
     const Values throughout = values_;
     const auto counted = as_counted_loop(stmt, first, around.scope, values_, reader_);
-    const auto increment = counter_of(stmt);
-    Loop loop = new_loop(kernel_, increment ? increment->variable->name : "while");
+    Loop loop = new_loop(kernel_, loop_name(stmt));
     loop.location = stmt->location;
     loop.was_parallel = stmt->marks.parallel;
     counted ? fill_counted(stmt, *counted, around, loop) : fill_pinned(stmt, around, loop);

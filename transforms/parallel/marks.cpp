@@ -85,8 +85,17 @@ Kernel with_source_parallelism(Kernel kernel) {
       candidates.push_back(path.back()->id);
   });
   if (is_parallel) return kernel;
-  for (const int id : candidates)
-    if (can_be_parallel(kernel, id)) find_loop(kernel, id).marks.parallel = true;
+  for (const int id : candidates) {
+    // A sum that the source already shares among threads has no order to keep.
+    Kernel reordering = kernel;
+    reordering.may_reassociate = true;
+    if (!can_be_parallel(reordering, id)) {
+      find_loop(kernel, id).meaning = "Parallel in the source, but Floe could not prove that safe.";
+      continue;
+    }
+    if (!can_be_parallel(kernel, id)) kernel.may_reassociate = true;
+    find_loop(kernel, id).marks.parallel = true;
+  }
   return kernel;
 }
 
