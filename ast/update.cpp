@@ -22,6 +22,11 @@ std::optional<Fold> fold_of(const std::string& op) {
 Type wrapping_type(const Type& type) { return integer_type(std::max(type->bytes, int_type()->bytes), false); }
 
 Expr as(const Type& type, const Expr& value) {
+  // A cast to an integer type at least as wide keeps all the bits that this one does.
+  const bool is_redundant = value->kind == ExprKind::Cast && value->text.empty() && is_integer(type) &&
+                            is_integer(value->type) && is_integer(value->operands[0]->type) &&
+                            value->type->bytes >= type->bytes;
+  if (is_redundant) return as(type, value->operands[0]);
   const bool was_implicit = value->kind == ExprKind::Convert;
   return cast(type, was_implicit ? cast(value->type, value->operands[0]) : value);
 }

@@ -205,7 +205,8 @@ class OverlapTests {
     std::vector<Expr> pointers;
     for (Expr part = element; !part->operands.empty(); part = part->operands[0])
       if (part->operands[0]->type->kind == TypeKind::Pointer) pointers.push_back(part->operands[0]);
-    if (pointers.size() < 2 || std::ranges::none_of(*kernel_.source_accesses, is_uncertain)) return span;
+    const bool is_plain = pointers.empty() || (pointers.size() == 1 && element->kind == ExprKind::Index);
+    if (is_plain || std::ranges::none_of(*kernel_.source_accesses, is_uncertain)) return span;
     Expr test = pointers.back();
     for (auto pointer = pointers.rbegin() + 1; pointer != pointers.rend(); ++pointer)
       test = binary("&&", test, *pointer);

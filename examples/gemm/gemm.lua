@@ -8,7 +8,7 @@ local vectors = cpu.vector_registers >= 32 and 3 or 2
 local columns = vectors * lanes
 
 -- A panel of B stays in the L1 cache, a block of A in L2, and a block of B in L3.
-local depth = param("depth", {256, 128, 192, 384})
+local depth = param("depth", {384, 256, 192, 512})
 local height = param("height", {12, 8, 16, 24}) * rows
 local width = param("width", {256, 64, 128}) * columns
 
@@ -25,5 +25,5 @@ scalar_replace("C", "j")
 unroll("i", rows)
 vectorize("j")
 unroll("j", vectors)
-prefetch("C", "j", columns)
+prefetch("C", "i", rows)
 parallel(ii, {schedule = "dynamic"})
