@@ -26,15 +26,27 @@ std::vector<Use> uses_of(const Kernel& kernel, const Array& array) {
   return uses;
 }
 
-/// The depth down to which a write must share its iteration with a read in order to have happened whenever
-/// the read does: that of its innermost guard. None if the read is not under all of the write's guards.
-std::optional<int> depth_of_guards(const Statement& writer, const Statement& reader) {
-  int depth = 0;
-  for (const Guard& guard : writer.guards) {
-    if (std::ranges::count(reader.guards, guard) == 0) return std::nullopt;
-    depth = std::max(depth, guard.depth);
+/// The number of loops down to the pinned one that is this guard.
+int depth_inside(const Placement& place, const Guard& guard) {
+  const auto pinned = std::ranges::find_if(
+      place.loops, [&](const Loop* loop) { return std::ranges::count(loop->lineage, guard.id) > 0; });
+  return static_cast<int>(pinned - place.loops.begin()) + 1;
+}
+
+/// Those pairs of a write and a read where the write's guards have let it happen if the read does: the read
+/// is under the same run of each test, and in the same trip of each pinned loop.
+isl::map under_same_guards(const Placement& write, const Placement& read, isl::map pairs) {
+  for (const Guard& guard : write.statement->guards) {
+    const int depth = guard.is_test ? 0 : depth_inside(write, guard);
+    if (std::ranges::count(read.statement->guards, guard.id, &Guard::id) == 0 ||
+        shared_depth(write, read) < depth)
+      return isl::map::empty(pairs.space());
+    pairs = in_same_iteration(write, read, pairs, depth);
+    // A test belongs to the source's counters, whatever has become of their loops.
+    for (int k = 0; guard.is_test && k < guard.depth; ++k)
+      pairs = isl::manage(isl_map_equate(pairs.release(), isl_dim_in, k, isl_dim_out, k));
   }
-  return depth;
+  return pairs;
 }
 
 /// Whether all that `read` sees was written earlier in the same iteration of the first `depth` loops.
@@ -42,13 +54,11 @@ bool is_covered(const Use& read, const std::vector<Use>& uses, int depth) {
   const Statement& reader = *read.place.statement;
   isl::set exposed = reader.domain.intersect(read.access->cells.domain());
   for (const Use& write : uses) {
-    const auto guard_depth = depth_of_guards(*write.place.statement, reader);
-    if (!write.access->surely_writes || !guard_depth) continue;
-    const int together = std::max(depth, *guard_depth);
-    if (shared_depth(write.place, read.place) < together) continue;
+    if (!write.access->surely_writes || shared_depth(write.place, read.place) < depth) continue;
     const isl::map same_cell = write.access->cells.intersect_domain(write.place.statement->domain)
                                    .apply_range(read.access->cells.reverse());
-    exposed = exposed.subtract(running_before(write.place, read.place, same_cell, together).range());
+    const isl::map sure = under_same_guards(write.place, read.place, same_cell);
+    exposed = exposed.subtract(running_before(write.place, read.place, sure, depth).range());
   }
   return exposed.is_empty();
 }

@@ -54,6 +54,7 @@ class NestWriter {
 
   std::string limit() {
     const std::string whole = size();
+    if (!counters_.empty() && is_wild(5)) return "pick[" + counter() + "]";
     if (counters_.empty() || !dice_.percent(22))
       return dice_.pick({whole, whole, whole, whole, whole + " - 1", whole + " / 2", "5"});
     const std::string outer = counter();
@@ -110,6 +111,7 @@ class NestWriter {
   void statement() {
     if (is_wild(4)) return line("if (" + data_condition() + ") break;");
     if (is_wild(3)) return line("if (" + condition() + ") continue;");
+    if (dice_.percent(8)) return reduction();
     if (!is_wild(24)) return assignment();
     block("if (" + condition() + ")", [&] { assignment(); });
     if (dice_.percent(35)) block("else", [&] { assignment(); });
@@ -119,6 +121,18 @@ class NestWriter {
     const Reference target = dice_.percent(15) ? local() : array_target();
     const std::string assign = dice_.pick({"=", "=", "+=", "+=", "-="});
     line(target.text + " " + assign + " " + value_for(target.slot, nest_.is_exact && assign != "=") + ";");
+  }
+
+  /// Updates of one place by values that the nest does not change.
+  void reduction() {
+    const Reference target =
+        dice_.percent(60) ? local() : Reference{"x[" + subscript(counters_.front()) + "]", kX};
+    const std::string value = readable(operand(true), target.slot);
+    std::vector<std::string> forms = {"{0} += {1};", "{0} = {1} + {0};", "if ({1} + 1 > {0}) {0} = {1} + 1;",
+                                      "{0} = {1} + 1 < {0} ? {1} + 1 : {0};"};
+    if (!is_floating(nest_.types[target.slot]) && !nest_.is_exact)
+      forms.insert(forms.end(), {"{0} ^= {1};", "{0} *= {1} + 2;", "{0}++;"});
+    line(fmt::format(fmt::runtime(dice_.pick(forms)), target.text, value));
   }
 
   std::string condition() { return dice_.percent(45) ? data_condition() : affine_condition(); }
@@ -133,7 +147,9 @@ class NestWriter {
     const std::string other = counters_.size() > 1 ? counters_.front() : size();
     return dice_.pick({inner + " < " + other, inner + " != " + other, inner + " == " + other + " - 1",
                        inner + " % 2 == 0", inner + " + " + other + " >= 7", "n > m",
-                       inner + " > 1 && " + other + " < 9", inner + " < 2 || " + other + " % 3 == 1"});
+                       "(" + inner + " - 5) / 2 < " + other + " % 3",
+                       "(" + inner + " - " + other + ") % 3 == -1", inner + " > 1 && " + other + " < 9",
+                       inner + " < 2 || " + other + " % 3 == 1"});
   }
 
   /// Usually `preferred`, perhaps with an offset.
@@ -186,9 +202,11 @@ class NestWriter {
     const std::string choice = fmt::format("{0} - 1 > 2 ? {0} : {1}", fixed, second);
     if (!is_floating(nest_.types[target]))
       return dice_.pick({first, first + " + " + second, first + " * " + fixed, first + " / 3 - " + index,
-                         first + " ^ " + fixed, "(" + first + " >> 1) + 1", choice});
+                         first + " ^ " + fixed, "(" + first + " >> 1) + 1", choice,
+                         first + " % (" + fixed + " + 1)", "(" + first + " % 2 && " + second + " != 1)"});
     return dice_.pick({first, "0.25f * (" + first + " + " + second + ")", "0.3 * " + first + " + " + fixed,
-                       first + " * " + fixed + " / 16", first + " / 3 - " + index, choice});
+                       first + " * " + fixed + " / 16", first + " / 3 - " + index, choice, "-" + first,
+                       "__builtin_fabs(" + first + " - 2.5)", "(float)" + first + " / (" + index + " + 1)"});
   }
 
   Dice& dice_;

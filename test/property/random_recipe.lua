@@ -178,9 +178,9 @@ local LATE = {"unroll", "unroll", "vectorize", "vectorize", "vectorize", "parall
 local MOST_LOOPS = 10
 
 if random(4) > 1 then attempt("reassociate") end
-local count = random(2, 6)
+local count = random(5) == 1 and random(7, 9) or random(2, 6)
 for step = 1, count do
   if #loops() > MOST_LOOPS then break end
-  local is_early = (step <= count // 2) == (random(5) > 1)
+  local is_early = (step <= count // 3 + 1) == (random(5) > 1)
   attempt(pick(is_early and EARLY or LATE))
 end

@@ -1,5 +1,5 @@
 // Cases that the random test once found, cut down.
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "test/property/run_cases.h"
 
@@ -10,6 +10,14 @@ void expect_same(const Nest& nest, const std::string& recipe) {
   std::vector<Case> cases = {transform(nest, recipe)};
   run_cases(cases, {"-O1"});
   EXPECT_EQ(cases.front().failure, "") << cases.front().output;
+}
+
+TEST(RunCases, NoticesAWrongOutput) {
+  std::vector<Case> cases = {transform({"for (int i = 0; i < n; i++) x[i] += y[i];\n"}, R"(reverse("i"))")};
+  std::string& output = cases.front().output;
+  output.replace(output.find("+= y"), 1, "-");
+  run_cases(cases, {"-O0"});
+  EXPECT_THAT(cases.front().failure, testing::HasSubstr("element 0 of x"));
 }
 
 TEST(Regression, CollapseStopsAtALoopThatIsNotRectangular) {
@@ -58,6 +66,37 @@ TEST(Regression, UnreadTemporaryThatAnotherCopyHides) {
   )",
                .live = {"s"}},
               R"(scale("i", 3))");
+}
+
+TEST(Regression, CopyOfACopyIsNotFilledBeforeThatIs) {
+  expect_same({R"(
+    for (int i = 0; i < n; i++)
+      for (int j = 0; j < m; j++) A[i + 2][j] += A[i][j];
+  )"},
+              R"(datacopy("A", "j") datacopy("A_copy", "j"))");
+}
+
+TEST(Regression, CopyInATileKeepsWhatAPinnedLoopDoesNotWrite) {
+  expect_same({R"(
+    for (int i = 0; i < n; i++)
+      for (int j = 0; j < m; j++) {
+        if (C[i][j] > 3) break;
+        row[i] = y[j];
+      }
+    for (int k = 0; k < n; k++) x[k] = row[k];
+  )"},
+              R"(tile({"i"}, {4}) datacopy("row", "i"))");
+}
+
+TEST(Regression, WriteUnderATestInAnotherIterationCoversNoRead) {
+  expect_same({R"(
+    for (int i = 0; i < n; i++)
+      if (y[i] > 3) {
+        if (i % 2 == 0) t = y[i];
+        for (int j = 0; j < i % 2; j++) x[i] = t;
+      }
+  )"},
+              R"(tile({"i"}, {2}) try(function() expand("t", "ii") end))");
 }
 
 TEST(Regression, ScaledLoopKeepsItsStep) {

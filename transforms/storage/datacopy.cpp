@@ -56,18 +56,40 @@ void require_copyable(const Kernel& kernel, const References& copied, const Loop
   }
 }
 
-/// Whether the copy must start out with the cell's value: it is read, or copied back without being surely
-/// written.
-isl::map cells_to_fill(const Nodes& body, int depth, const References& copied) {
-  Nodes judged = body;
+/// The node with only the writes that are sure to happen; the others count as reads, since the cells are
+/// copied back.
+Nodes with_doubtful_writes_as_reads(const Node& node) {
+  Nodes judged = {node};
+  const Nodes original = judged;
+  const std::vector<Placement> places = placements(original);
+  auto place = places.begin();
   for_each_statement(judged, [&](Statement& statement) {
-    const bool is_guarded = std::ranges::any_of(
-        statement.guards, [&](const Guard& guard) { return guard.is_test || guard.depth > depth; });
-    for (Access& access : statement.accesses)
-      access.reads = access.reads || (access.writes && (is_guarded || !access.surely_writes));
+    const bool is_guarded = std::ranges::any_of((place++)->loops, &Loop::is_pinned) ||
+                            std::ranges::any_of(statement.guards, &Guard::is_test);
+    for (Access& access : statement.accesses) {
+      if (!access.writes || (access.surely_writes && !is_guarded)) continue;
+      access.reads = true;
+      access.writes = false;
+    }
   });
-  return footprint(judged, depth, copied.array,
-                   [&](const Access& access) { return copied.includes(access) && access.reads; });
+  return judged;
+}
+
+/// The cells whose values the copy must start out with: those that one part of the body reads, unless an
+/// earlier part has written them.
+isl::map cells_to_fill(const Nodes& body, int depth, const References& copied) {
+  isl::map needed = footprint({}, depth, copied.array);
+  isl::map written = needed;
+  for (const Node& node : body) {
+    const Nodes judged = with_doubtful_writes_as_reads(node);
+    const auto cells_that = [&](bool Access::* does) {
+      return footprint(judged, depth, copied.array,
+                       [&](const Access& access) { return copied.includes(access) && access.*does; });
+    };
+    needed = needed.unite(cells_that(&Access::reads).subtract(written));
+    written = written.unite(cells_that(&Access::writes));
+  }
+  return needed.coalesce();
 }
 
 /// What the copies of a command's pieces have made: loops by level, and the statement, for each direction.
