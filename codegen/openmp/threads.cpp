@@ -174,7 +174,9 @@ class Threader {
     for (std::size_t k = 0; k < statements.size(); ++k) {
       const Stmt& stmt = statements[k];
       const std::span<const Stmt> rest = std::span(statements).subspan(k + 1);
-      if (stmt->kind == StmtKind::Declare) {
+      const auto uses_it = [&](const Stmt& later) { return mentions(later, stmt->variable); };
+      if (stmt->kind == StmtKind::Declare &&
+          std::any_of(std::ranges::find_if(rest, involves_team), rest.end(), uses_it)) {
         result.push_back(stmt);
       } else if (!involves_team(stmt)) {
         alone.push_back(stmt);

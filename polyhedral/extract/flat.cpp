@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "ast/build.h"
 #include "ast/index.h"
@@ -96,10 +97,15 @@ class ShapeFinder {
   FlatShape find() {
     rewrite_diagonals();
     collect_strides();
-    if (strides_.size() == 1) return as_one_dimension();
+    if (strides_.size() == 1) return with_constant_strides();
     std::vector<std::vector<Expr>> parts;
     for (const Terms& terms : terms_) parts.push_back(split(terms));
     scale_strides(parts);
+    return read_all(parts);
+  }
+
+ private:
+  FlatShape read_all(const std::vector<std::vector<Expr>>& parts) {
     FlatShape shape{.strides = {}, .uses = std::vector(uses_.size(), Subscripts(strides_.size()))};
     for (const Stride& stride : strides_) shape.strides.push_back(product(stride.factors, stride.scale));
     // Uses that name a row go first: what they require may settle the others.
@@ -111,7 +117,6 @@ class ShapeFinder {
     return shape;
   }
 
- private:
   static bool is_unsigned_int(const FlatUse& use) {
     return !use.subscript->type->is_signed && use.subscript->type->bytes == int_type()->bytes &&
            is_ring(use.subscript);
@@ -129,6 +134,54 @@ class ShapeFinder {
   static bool names_row(const std::vector<Expr>& parts) {
     return std::any_of(parts.begin(), parts.end() - 1,
                        [](const Expr& part) { return index_constant(part) != 0; });
+  }
+
+  /// The large factors of counters that share a subscript with others, each a multiple of the next.
+  [[nodiscard]] std::vector<std::int64_t> constant_strides() const {
+    constexpr std::int64_t kShortestRow = 8;
+    std::set<std::int64_t> factors;
+    for (std::size_t k = 0; k < uses_.size(); ++k) {
+      if (terms_[k].size() != 1 || !terms_[k][0].factors.empty() || is_unsigned_int(uses_[k])) return {};
+      std::set<std::int64_t> own;
+      for (const Variable& counter : uses_[k].scope->counters)
+        own.insert(std::abs(index_coefficient(terms_[k][0].coefficient, counter).value_or(0)));
+      own.erase(0);
+      if (own.size() > 1) factors.merge(own);
+    }
+    std::vector<std::int64_t> chain;
+    for (const std::int64_t factor : factors)
+      if (factor >= kShortestRow && (chain.empty() || factor % chain.front() == 0))
+        chain.insert(chain.begin(), factor);
+    return chain;
+  }
+
+  /// `a[i * 1024 + j]` is affine as it stands, but only as two subscripts can it be packed or, where the
+  /// bound of j is a parameter, be shown to have independent rows.
+  FlatShape with_constant_strides() {
+    const std::vector<std::int64_t> scales = constant_strides();
+    if (scales.empty()) return as_one_dimension();
+    for (const std::int64_t scale : scales) strides_.insert(strides_.end() - 1, {{}, scale});
+    std::vector<std::vector<Expr>> parts;
+    for (std::size_t k = 0; k < uses_.size(); ++k) {
+      std::vector<Expr>& own = parts.emplace_back();
+      Expr rest = terms_[k][0].coefficient;
+      for (const std::int64_t scale : scales) {
+        Expr part = simplify_index(integer(0));
+        for (const Variable& counter : uses_[k].scope->counters) {
+          const std::int64_t factor = index_coefficient(rest, counter).value_or(0);
+          if (factor % scale == 0)
+            part = index_add(part, index_multiply(integer(factor / scale), reference(counter)));
+        }
+        own.push_back(part);
+        rest = index_subtract(rest, index_multiply(integer(scale), part));
+      }
+      own.push_back(rest);
+    }
+    const FlatShape shape = read_all(parts);
+    const auto is_known = [](const Subscripts& use) {
+      return std::ranges::all_of(use, [](const auto& subscript) { return subscript.has_value(); });
+    };
+    return std::ranges::all_of(shape.uses, is_known) ? shape : as_one_dimension();
   }
 
   FlatShape as_one_dimension() {
