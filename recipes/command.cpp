@@ -88,7 +88,7 @@ class Binder {
     const std::vector<Argument>& declared = command_.arguments;
     while (!given.empty() && given.back().is_nil() && !takes_rest()) given.pop_back();
     if (given.size() > declared.size() && takes_rest()) {
-      Table rest{.items = Values(given.begin() + std::ssize(declared) - 1, given.end())};
+      Table rest{Values(given.begin() + std::ssize(declared) - 1, given.end()), {}};
       given.resize(declared.size());
       given.back() = std::move(rest);
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "ast/build.h"
 #include "ast/print.h"
 #include "ast/rewrite.h"
 #include "polyhedral/footprint.h"
@@ -87,8 +88,13 @@ isl::set within(const Selection& loop, const Placement& a, const Placement& b, i
 
 Expr with_lvalues(const Statement& statement, const Expr& expr) {
   return rewrite(expr, [&](const Expr& node) {
-    return node->kind == ExprKind::Access ? with_lvalues(statement, statement.accesses[node->value].lvalue)
-                                          : node;
+    if (node->kind != ExprKind::Access) return node;
+    const Access& access = statement.accesses[node->value];
+    // A copy has no subscripts until code is generated, so it is shown with the element that it stands for.
+    if (access.array->kind == ArrayKind::Temporary && access.lvalue->kind == ExprKind::Variable &&
+        access.text != access.array->name)
+      return constant(fmt::format("{}({})", access.array->name, access.text), node->type);
+    return with_lvalues(statement, access.lvalue);
   });
 }
 

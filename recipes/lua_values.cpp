@@ -41,6 +41,13 @@ int name_handle(lua_State* lua) {
   return 1;
 }
 
+int concatenate(lua_State* lua) {
+  luaL_tolstring(lua, 1, nullptr);
+  luaL_tolstring(lua, 2, nullptr);
+  lua_concat(lua, 2);
+  return 1;
+}
+
 Value read_nested(lua_State* lua, int index, int depth);
 
 Table read_table(lua_State* lua, int index, int depth) {
@@ -99,7 +106,8 @@ void push_handle(lua_State* lua, const Value& handle) {
 void define_handles(lua_State* lua, lua_CFunction read_field) {
   const std::initializer_list<luaL_Reg> methods = {{"__index", read_field},     {"__gc", release_handle},
                                                    {"__eq", compare_handles},   {"__lt", order_handles},
-                                                   {"__tostring", name_handle}, {nullptr, nullptr}};
+                                                   {"__tostring", name_handle}, {"__concat", concatenate},
+                                                   {nullptr, nullptr}};
   luaL_newmetatable(lua, kHandleType);
   luaL_setfuncs(lua, methods.begin(), 0);
   lua_pushstring(lua, kHandleType);

@@ -1,11 +1,23 @@
 #include "recipes/session.h"
 
+#include <fmt/format.h>
+
 #include <iostream>
 
 #include "polyhedral/isl.h"
 
 namespace floe {
 namespace {
+
+/// Twice what the source may have. isl's time grows steeply with depth, long before its budget is spent.
+constexpr std::size_t kDeepestNest = 48;
+
+void require_shallow(const Kernel& kernel, const std::string& command) {
+  for_each_loop(kernel.body, [&](const LoopPath& path) {
+    if (path.size() > kDeepestNest)
+      throw Refusal(fmt::format("{} would nest loops more than {} deep", command, kDeepestNest));
+  });
+}
 
 void replace_kernel(Session& session, Kernel next, const Location& line) {
   const std::set<int> remaining = identities(next);
@@ -34,6 +46,7 @@ Values Session::apply(const Step& step, const Location& line) {
   try {
     with_isl_budget(step.command, [&] {
       result.emplace(step.transform(kernel));
+      require_shallow(result->kernel, step.command);
       check_legality(result->kernel, step.command, &kernel);
     });
   } catch (Illegal& illegal) {

@@ -28,8 +28,8 @@ struct Entry;
 using Values = std::vector<Value>;
 
 struct Table {
-  Values items = {};               ///< At the keys 1, 2, ...
-  std::vector<Entry> fields = {};  ///< In an order that does not depend on hashing.
+  Values items;               ///< At the keys 1, 2, ...
+  std::vector<Entry> fields;  ///< In an order that does not depend on hashing.
 
   Table& set(const std::string& key, Value value);
 };
@@ -52,7 +52,7 @@ struct Entry {
 
 template <typename Range>
 [[nodiscard]] Table list_of(const Range& range) {
-  return {.items = Values(range.begin(), range.end())};
+  return {Values(range.begin(), range.end()), {}};
 }
 
 /// As a message shows it: `32`, `"i"`, `the loop i`, `a table`.

@@ -3,7 +3,7 @@
 
 local raw_next, raw_load, raw_seed = next, load, math.randomseed
 
-function math.randomseed(seed, ...)
+function math.randomseed(seed, ...) -- luacheck: ignore 122
   return raw_seed(seed or 0, ...)
 end
 math.randomseed()

@@ -71,6 +71,16 @@ TEST(Handles, OfAnEmptyPieceHaveNoPieces) {
   EXPECT_THAT(compile(kSweep, std::string(kSplit) + "reverse(none)"), IsRefusedWith({"no iterations"}));
 }
 
+TEST(Handles, JoinStringsAsTheirNames) {
+  EXPECT_THAT(compile(kSweep, "print(statements()[1] .. '.' .. loops()[2])"), Prints("S0.j"));
+}
+
+TEST(Queries, ShowACopyWithTheElementThatItHolds) {
+  EXPECT_THAT(
+      compile(kProduct, "datacopy('B', 'j') print(statements('k')[1].text, footprint('B_copy', 'k').bytes)"),
+      Prints("C[i][j] += A[i][k] * B_copy(B[k][j]);\t8"));
+}
+
 TEST(Handles, RefuseAnUnknownField) {
   EXPECT_THAT(compile(kSweep, "print(loops()[1].dept)"), IsRefusedWith({R"(mean "depth")"}));
 }
@@ -208,6 +218,10 @@ TEST(Lua, IsDeterministic) {
 }
 
 TEST(Lua, ARunawayIsStopped) {
+  EXPECT_THAT(compile(kSweep, "local function spin() while true do end end xpcall(spin, spin)"),
+              IsRefusedWith({"does not seem to end"}));
+  EXPECT_THAT(compile(kSweep, "setmetatable({}, {__gc = print})"), IsRefusedWith({recipe_line(1), "__gc"}));
+  EXPECT_THAT(compile(kSweep, "while true do tile('i', 1) end"), IsRefusedWith({"48 deep"}));
   EXPECT_THAT(compile(kSweep, "\nwhile true do pcall(function() while true do end end) end"),
               IsRefusedWith({recipe_line(2), "does not seem to end"}));
   EXPECT_THAT(compile(kSweep, "while true do loops() end"), IsRefusedWith({"does not seem to end"}));
