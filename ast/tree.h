@@ -152,7 +152,7 @@ enum class Role : std::uint8_t {
   Team,         ///< Every thread enters, has its own variables, and takes a share of the parallel loops.
   EveryThread,  ///< Within a team, each thread runs all of it.
   Exclusive,    ///< The same, one thread at a time.
-  Whole,  ///< Not about threads: jamming and vectorising must treat it as one statement.
+  Whole,        ///< Not about threads: jamming and vectorising must treat it as one statement.
   Atomic,       ///< One update, which threads may run at the same time.
 };
 

@@ -172,7 +172,8 @@ isl::set parameters_as_coordinates(const isl::set& set) {
 }
 
 std::optional<std::int64_t> as_constant(const isl::pw_aff& function) {
-  const isl::pw_aff whole = function.floor();  // isl will not minimise a fraction, even one with whole values.
+  const isl::pw_aff whole =
+      function.floor();  // isl will not minimise a fraction, even one with whole values.
   const isl::val least = whole.min_val();
   if (!least.is_int() || !least.eq(whole.max_val()) || least.abs().gt(INT64_MAX)) return std::nullopt;
   return least.num_si();

@@ -216,6 +216,23 @@ std::vector<Command> permitting_commands() {
   };
 }
 
+bool is_empty_piece(const Value& loop) {
+  const auto* handle = std::get_if<LoopHandle>(&loop);
+  return handle != nullptr && handle->lineage.empty();
+}
+
+/// Whether `split` or `peel` leaves a piece empty depends on the sizes, which a recipe need not know.
+/// So a command on such a piece does nothing, and gives as many empty pieces as a recipe is likely to ask
+/// for.
+std::function<Values(const Call&)> skipping_empty_pieces(std::function<Values(const Call&)> run) {
+  constexpr std::size_t kHandles = 8;
+  return [run = std::move(run)](const Call& call) {
+    const bool is_empty =
+        is_empty_piece(call.value("loop")) || std::ranges::any_of(call.items("loops"), is_empty_piece);
+    return is_empty ? Values(kHandles, LoopHandle{}) : run(call);
+  };
+}
+
 }  // namespace
 
 std::vector<Command> transforming_commands() {
@@ -223,6 +240,7 @@ std::vector<Command> transforming_commands() {
   for (const auto group :
        {reordering_commands, restructuring_commands, marking_commands, storage_commands, permitting_commands})
     std::ranges::move(group(), std::back_inserter(all));
+  for (Command& command : all) command.run = skipping_empty_pieces(std::move(command.run));
   return all;
 }
 

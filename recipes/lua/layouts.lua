@@ -80,7 +80,7 @@ end
 ---@param options? CopyOptions
 local function copy(what, loop, options, ...)
   local has_shorthand = type(options) == "table" and (options.order or options.transpose or options.panel)
-  local is_loop = type(loop) == "string" or type(loop) == "userdata"
+  local is_loop = type(loop) == "string" or (type(loop) == "userdata" and #(loop.pieces or {}) > 0)
   local rank = has_shorthand and is_loop and type(what) == "string" and rank_in(loop, what)
   -- The command itself has the better message for whatever else is wrong.
   if not rank then return copy_with_layout(what, loop, options, ...) end

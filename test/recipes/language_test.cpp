@@ -68,7 +68,7 @@ TEST(Handles, WhenStaleNameTheLineThatRemovedTheirLoop) {
 TEST(Handles, OfAnEmptyPieceHaveNoPieces) {
   constexpr auto kSplit = R"(local none = split("j", "j < 0") )";
   EXPECT_THAT(compile(kSweep, std::string(kSplit) + "print(#none.pieces)"), Prints("0"));
-  EXPECT_THAT(compile(kSweep, std::string(kSplit) + "reverse(none)"), IsRefusedWith({"no iterations"}));
+  EXPECT_THAT(compile(kSweep, std::string(kSplit) + "vectorize((tile(none, 4)))"), RunsLikeSource());
 }
 
 TEST(Handles, JoinStringsAsTheirNames) {
