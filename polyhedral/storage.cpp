@@ -127,6 +127,11 @@ Buffer make_buffer(Kernel& kernel, int loop, const Array& original, const std::s
 }
 
 isl::map compact_layout(const isl::map& cells) {
+  if (!is_bounded(cells.reverse().apply_range(cells).deltas())) {
+    Refusal refusal("the copy would have no known size: data decide how often a loop inside it runs");
+    refusal.help = "name a loop further in";
+    throw Refusal(refusal);
+  }
   return selection(range_rank(cells), essential_outputs(cells));
 }
 

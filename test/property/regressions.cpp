@@ -76,6 +76,26 @@ TEST(Regression, CopyOfACopyIsNotFilledBeforeThatIs) {
               R"(datacopy("A", "j") datacopy("A_copy", "j"))");
 }
 
+TEST(Regression, CopyIsNotFilledWithWhatAnInnerLoopOverwrites) {
+  expect_same({R"(
+    for (int i = 0; i < n; i++)
+      for (int k = 0; k < 5; k++) x[i] += A[i][1];
+  )"},
+              R"(datacopy("A", "k") datacopy("A_copy", "i"))");
+}
+
+TEST(Regression, NoCopyHoldsATemporaryOfEveryTripOfAPinnedLoop) {
+  const Case result = transform({R"(
+    for (int i = 0; i < n; i++)
+      for (int k = 0; k < pick[i]; k++) {
+        t = y[k];
+        x[i] += t;
+      }
+  )"},
+                                R"(datacopy("t", "i"))");
+  EXPECT_THAT(result.failure, testing::HasSubstr("no known size"));
+}
+
 TEST(Regression, CopyInATileKeepsWhatAPinnedLoopDoesNotWrite) {
   expect_same({R"(
     for (int i = 0; i < n; i++)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "ast/print.h"
 #include "polyhedral/dependences.h"
@@ -56,39 +57,42 @@ void require_copyable(const Kernel& kernel, const References& copied, const Loop
   }
 }
 
-/// The node with only the writes that are sure to happen; the others count as reads, since the cells are
-/// copied back.
-Nodes with_doubtful_writes_as_reads(const Node& node) {
-  Nodes judged = {node};
-  const Nodes original = judged;
-  const std::vector<Placement> places = placements(original);
-  auto place = places.begin();
-  for_each_statement(judged, [&](Statement& statement) {
-    const bool is_guarded = std::ranges::any_of((place++)->loops, &Loop::is_pinned) ||
-                            std::ranges::any_of(statement.guards, &Guard::is_test);
-    for (Access& access : statement.accesses) {
-      if (!access.writes || (access.surely_writes && !is_guarded)) continue;
-      access.reads = true;
-      access.writes = false;
-    }
-  });
-  return judged;
+/// Whether the access gives its cell a value in any case, in each iteration of the first `depth` loops.
+bool overwrites(const Placement& place, const Access& access, int depth) {
+  return access.surely_writes && !access.reads &&
+         std::ranges::none_of(place.loops | std::views::drop(depth), &Loop::is_pinned) &&
+         std::ranges::none_of(place.statement->guards, &Guard::is_test);
 }
 
-/// The cells whose values the copy must start out with: those that one part of the body reads, unless an
-/// earlier part has written them.
-isl::map cells_to_fill(const Nodes& body, int depth, const References& copied) {
-  isl::map needed = footprint({}, depth, copied.array);
-  isl::map written = needed;
-  for (const Node& node : body) {
-    const Nodes judged = with_doubtful_writes_as_reads(node);
-    const auto cells_that = [&](bool Access::* does) {
-      return footprint(judged, depth, copied.array,
-                       [&](const Access& access) { return copied.includes(access) && access.*does; });
-    };
-    needed = needed.unite(cells_that(&Access::reads).subtract(written));
-    written = written.unite(cells_that(&Access::writes));
+/// The access's cells, without the instances that find theirs overwritten earlier in the iteration.
+isl::map exposed_cells(const Placement& place, const Access& access, const std::vector<Placement>& inside,
+                       int depth, const References& copied) {
+  isl::map cells = access.cells.intersect_domain(place.statement->domain);
+  for (const Placement& other : inside) {
+    for (const Access& write : other.statement->accesses) {
+      if (!copied.includes(write) || !overwrites(other, write, depth)) continue;
+      const isl::map same_cell =
+          write.cells.intersect_domain(other.statement->domain).apply_range(cells.reverse());
+      cells = cells.intersect_domain(
+          cells.domain().subtract(running_before(other, place, same_cell, depth).range()));
+    }
   }
+  return cells;
+}
+
+/// The cells whose values the copy must start out with: those that are read, or perhaps written and so copied
+/// back, before they are overwritten.
+isl::map cells_to_fill(const Kernel& kernel, int loop, int depth, const References& copied) {
+  std::vector<Placement> inside = placements(kernel.body);
+  std::erase_if(
+      inside, [&](const Placement& place) { return std::ranges::count(place.loops, loop, &Loop::id) == 0; });
+  isl::map needed = footprint({}, depth, copied.array);
+  for (const Placement& place : inside)
+    for (const Access& access : place.statement->accesses)
+      if (copied.includes(access) && !overwrites(place, access, depth))
+        needed = needed.unite(loop_values(*place.statement, depth)
+                                  .reverse()
+                                  .apply_range(exposed_cells(place, access, inside, depth, copied)));
   return needed.coalesce();
 }
 
@@ -121,7 +125,7 @@ struct Copier {
     require_copyable(kernel, copied, find_loop(kernel, loop), depth);
     const auto is_copied = [&](const Access& access) { return copied.includes(access); };
     const isl::map cells = footprint(body, depth, copied.array, is_copied);
-    const isl::map read = cells_to_fill(body, depth, copied);
+    const isl::map read = cells_to_fill(kernel, loop, depth, copied);
     const isl::map written = footprint(
         body, depth, copied.array, [&](const Access& access) { return is_copied(access) && access.writes; });
     const isl::map layout = options.layout.empty()
