@@ -242,7 +242,8 @@ isl::set SizeChooser::allowed_sizes(const Values& wanted, const Values& pinned, 
   isl::set allowed = preferring(having(pinned, subject_), defined_);
   allowed = preferring(allowed, path == Path::Transformed ? transformed_ : transformed_.complement());
   for (const Size& size : subject_.sizes) allowed = preferring(allowed, not_negative(size));
-  if (std::ranges::any_of(wanted, [](const auto& entry) { return entry.second == 0; })) return allowed;
+  const auto is_zero = [](const auto& entry) { return entry.second == 0; };
+  if (std::ranges::any_of(wanted, is_zero) || std::ranges::any_of(limits_, is_zero)) return allowed;
   // An empty loop meets every condition on the other sizes, so what runs at the wanted ones has to go on
   // running.
   const isl::set target = having(merged(wanted, pinned), subject_);

@@ -274,12 +274,13 @@ isl::set AffineReader::possible_parameters(bool only_large) const {
   return possible.params();
 }
 
-bool AffineReader::rule_out(const isl::set& bad, const isl::set& where, const std::string& failure) {
+bool AffineReader::rule_out(const isl::set& bad, const isl::set& where, const std::string& failure,
+                            bool may_be_small) {
   if (bad.is_empty()) return true;
   const isl::set possible = possible_parameters(false);
   const isl::set failing = bad.params().intersect(possible).coalesce();
   if (failing.is_empty()) return true;
-  const isl::set large = where.params().intersect(possible_parameters(true));
+  const isl::set large = where.params().intersect(possible_parameters(!may_be_small));
   if ((large.is_empty() ? where.params().intersect(possible) : large).is_subset(failing)) return false;
   const isl::set holds = failing.gist(possible).complement().coalesce();
   const auto implies_it = [&](const Requirement& known) { return known.holds.is_subset(holds); };

@@ -38,8 +38,9 @@ class AffineReader {
   [[nodiscard]] std::optional<isl::set> test(const Expr& condition, const Scope& scope, isl::set& wraps);
 
   /// Requires on entry that none of `bad` exist, unless that would rule out all large sizes that reach
-  /// `where`.
-  [[nodiscard]] bool rule_out(const isl::set& bad, const isl::set& where, const std::string& failure);
+  /// `where`, or with `may_be_small`, all sizes that do.
+  [[nodiscard]] bool rule_out(const isl::set& bad, const isl::set& where, const std::string& failure,
+                              bool may_be_small = false);
   /// Whether large sizes that meet the requirements so far already rule them out.
   [[nodiscard]] bool is_unusual(const isl::set& bad) const;
 

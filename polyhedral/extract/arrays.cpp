@@ -164,7 +164,8 @@ class ArrayBuilder {
     const isl::set outside =
         subscript->lt_set(constant_function(scope.rank(), 0)).unite(subscript->ge_set(*extent));
     return reader_.rule_out(outside.intersect(scope.where), scope.where,
-                            "a subscript of " + array.root->name + " leaves its row");
+                            "a subscript of " + array.root->name + " leaves its row",
+                            index_constant(row->extent).has_value());
   }
 
   /// Listing its rows would follow pointers out of a table that the source follows only for some data.

@@ -297,11 +297,15 @@ class ShapeFinder {
     if (!size || !subscript) return false;
     const bool is_divisible = divided(strides_[d - 1].factors, strides_[d].factors).has_value();
     const isl::pw_aff zero = constant_function(scope.rank(), 0);
+    // Shorter constant strides are more often those of overlapping windows than of rows.
+    const bool is_fixed_row = as_constant(*size).value_or(0) >= 16;
     for (const int rows : {0, 1, -1, 2, -2, 3, -3, 4, -4}) {
       const isl::pw_aff moved = subscript->sub(size->scale(rows));
       const isl::set outside = moved.lt_set(zero).unite(moved.ge_set(*size)).intersect(scope.where);
       if ((rows != 0 && !is_divisible) || (!is_row_named && !reader_.is_unusual(outside))) continue;
-      if (only_if_proved ? !outside.is_empty() : !reader_.rule_out(outside, scope.where, failure_)) continue;
+      if (only_if_proved ? !outside.is_empty()
+                         : !reader_.rule_out(outside, scope.where, failure_, is_fixed_row))
+        continue;
       subscripts[d] = moved;
       if (auto& outer = subscripts[d - 1]) outer = outer->add_constant(rows);
       return true;

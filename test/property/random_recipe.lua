@@ -111,7 +111,8 @@ end
 
 function writers.split()
   local place = any_loop()
-  local condition = pick{"@ < 3", "@ >= 5", "@ % 2 == 0", "2 * @ < #", "@ < #", "@ = #", "# > 4", "@ < 2 || @ > 6"}
+  local condition = pick{"@ < 3", "@ >= 5", "@ % 2 == 0", "2 * @ < #", "@ < #", "@ = #",
+                         "# > 4", "@ < 2 || @ > 6"}
   local other = place.parent and random(3) > 1 and place.parent.handle.name or pick{"n", "m"}
   return ("%s, %q"):format(place.text, (condition:gsub("[@#]", {["@"] = place.handle.name, ["#"] = other})))
 end
@@ -131,7 +132,9 @@ function writers.datacopy()
   local place = any_loop()
   local access = any_access(place)
   local layouts = {"", "", ", {pad = 1}", ", {panel = {1, 4}}"}
-  if access.rank == 2 then table.move({", {transpose = true}", ", {panel = {2, 4}}"}, 1, 2, #layouts + 1, layouts) end
+  if access.rank == 2 then
+    table.move({", {transpose = true}", ", {panel = {2, 4}}"}, 1, 2, #layouts + 1, layouts)
+  end
   return ("%s, %s%s"):format(array_or_reference(access), place.text, pick(layouts))
 end
 

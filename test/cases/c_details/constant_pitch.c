@@ -6,7 +6,7 @@
  */
 #include <stdio.h>
 
-#define PITCH 128
+#define PITCH 64
 
 void kernel(int n, int m, double *a, const double *b) {
   for (int i = 0; i < n; i++)
@@ -16,7 +16,7 @@ void kernel(int n, int m, double *a, const double *b) {
 int main(void) {
   static double a[600], b[700];
   for (int k = 0; k < 700; k++) b[k] = k * k % 17;
-  kernel(3, 150, a, b);
+  kernel(3, 70, a, b);
   kernel(4, 21, a, b);
   for (int k = 0; k < 600; k++) printf("%.17g\n", a[k]);
 }
