@@ -9,6 +9,7 @@
 #include "polyhedral/dependences.h"
 #include "polyhedral/isl.h"
 #include "polyhedral/legality.h"
+#include "polyhedral/overlap.h"
 #include "polyhedral/storage.h"
 
 namespace floe {
@@ -96,9 +97,7 @@ std::optional<Fold> common_fold(const Kernel& kernel, const Nodes& nodes, int de
   const isl::map updated =
       footprint(nodes, depth, array, [](const Access& access) { return access.fold.has_value(); });
   const isl::map others = footprint(nodes, depth, array, [](const Access& access) { return !access.fold; });
-  const bool has_alias = std::ranges::any_of(
-      kernel.aliases, [&](const Alias& alias) { return alias.first == array || alias.second == array; });
-  return is_known && !has_alias && folds.size() == 1 && updated.is_disjoint(others)
+  return is_known && !has_alias(kernel, array) && folds.size() == 1 && updated.is_disjoint(others)
              ? std::optional(*folds.begin())
              : std::nullopt;
 }

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "polyhedral/isl.h"
+#include "polyhedral/overlap.h"
 #include "polyhedral/storage.h"
 
 namespace floe {
@@ -160,9 +161,7 @@ Array expand_array(Kernel& kernel, int loop, const Array& array) {
   auto note = obstacle(path, uses);
   const bool is_needed_later = !note && is_live_after(path, array, uses);
   if (is_needed_later) note = obstacle_to_copying_out(path.back(), uses);
-  if (std::ranges::any_of(kernel.aliases,
-                          [&](const Alias& alias) { return alias.first == array || alias.second == array; }))
-    note = Note{{}, "it may share memory with another array"};
+  if (has_alias(kernel, array)) note = Note{{}, "it may share memory with another array"};
   if (note) {
     Refusal refusal(
         fmt::format("the iterations of {} cannot each have their own {}", path.back()->name, array->name));

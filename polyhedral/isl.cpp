@@ -166,11 +166,6 @@ std::vector<std::string> parameter_names(const isl::space& space) {
   return names;
 }
 
-isl::set parameters_as_coordinates(const isl::set& set) {
-  return isl::manage(
-      isl_set_move_dims(set.copy(), isl_dim_set, 0, isl_dim_param, 0, isl_set_dim(set.get(), isl_dim_param)));
-}
-
 std::optional<std::int64_t> as_constant(const isl::pw_aff& function) {
   const isl::pw_aff whole =
       function.floor();  // isl will not minimise a fraction, even one with whole values.

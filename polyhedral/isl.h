@@ -54,8 +54,6 @@ void with_isl_budget(const std::string& subject, const std::function<void()>& wo
 [[nodiscard]] bool is_universe(const isl::set& set);
 [[nodiscard]] bool involves_parameter(const isl::set& set, const std::string& name);
 [[nodiscard]] std::vector<std::string> parameter_names(const isl::space& space);
-/// The set with its parameters as its first coordinates.
-[[nodiscard]] isl::set parameters_as_coordinates(const isl::set& set);
 [[nodiscard]] std::optional<std::int64_t> as_constant(const isl::pw_aff& function);
 /// A function that is defined everywhere and agrees with `function` on `where`; 0 where it has no value.
 [[nodiscard]] isl::pw_aff made_total(const isl::pw_aff& function, const isl::set& where);

@@ -213,6 +213,11 @@ std::set<Array> arrays_to_probe(const Kernel& kernel) {
 
 }  // namespace
 
+bool has_alias(const Kernel& kernel, const Array& array) {
+  return std::ranges::any_of(
+      kernel.aliases, [&](const Alias& alias) { return alias.first == array || alias.second == array; });
+}
+
 bool is_written_by_source(const Kernel& kernel, const Array& array) {
   return has_source_access(kernel, array, [](const Access& access) { return access.writes; });
 }

@@ -7,6 +7,7 @@ namespace floe {
 /// The pairs of the program's arrays that the model takes to be apart, though C does not promise it.
 [[nodiscard]] std::vector<std::pair<Array, Array>> pairs_to_test(const Kernel& kernel);
 
+[[nodiscard]] bool has_alias(const Kernel& kernel, const Array& array);
 [[nodiscard]] bool is_written_by_source(const Kernel& kernel, const Array& array);
 /// Whether it lies in a named object whose size `sizeof` gives.
 [[nodiscard]] bool has_declared_size(const Array& array);

@@ -92,7 +92,7 @@ class BufferMover {
                                {reference(buffer.memory), part, bytes_of(buffer.array->type)}));
   }
 
-  const Buffer& buffer_for(const Variable& array, bool is_threaded) {
+  const Buffer& buffer_for(const Variable& array) {
     const auto found = std::ranges::find(buffers_, array, &Buffer::array);
     if (found != buffers_.end()) return *found;
     return buffers_.emplace_back(
@@ -100,12 +100,12 @@ class BufferMover {
                make_variable(
                    array->name,
                    with_const(pointer_to(is_only_indexed(array) ? array->type->element : array->type), true)),
-               make_variable(array->name + "_memory", pointer_to(void_type())), is_threaded});
+               make_variable(array->name + "_memory", pointer_to(void_type())), threaded_.contains(array)});
   }
 
   Stmt replace_declarations(const Stmt& stmt, bool is_threaded) {
     if (needs_heap(stmt)) {
-      const Buffer& buffer = buffer_for(stmt->variable, is_threaded || threaded_.contains(stmt->variable));
+      const Buffer& buffer = buffer_for(stmt->variable);
       return buffer.is_threaded
                  ? point_to(buffer, is_threaded ? call_helper(kThread, int_type(), {}) : integer(0))
                  : block({});

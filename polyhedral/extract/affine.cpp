@@ -23,8 +23,6 @@ constexpr unsigned kMostPieces = 16;
 
 using Affine = std::optional<isl::pw_aff>;
 
-bool is_cast(const Expr& expr) { return expr->kind == ExprKind::Cast || expr->kind == ExprKind::Convert; }
-
 bool is_binary(const Expr& expr, std::initializer_list<std::string_view> operators) {
   return expr->kind == ExprKind::Binary && std::ranges::count(operators, expr->text) > 0;
 }

@@ -12,8 +12,6 @@ namespace {
 /// The text of a cast that changes no value.
 constexpr const char* kExact = "exact";
 
-bool is_cast(const Expr& expr) { return expr->kind == ExprKind::Cast || expr->kind == ExprKind::Convert; }
-
 bool is_ring_operation(const Expr& expr) {
   return expr->kind == ExprKind::Binary && (expr->text == "+" || expr->text == "-" || expr->text == "*");
 }
@@ -54,6 +52,8 @@ bool is_plain_int(const Expr& expr) {
 }
 
 }  // namespace
+
+bool is_cast(const Expr& expr) { return expr->kind == ExprKind::Cast || expr->kind == ExprKind::Convert; }
 
 Expr in_source_type(const Type& type, const Expr& index) {
   const ExprKind kind = same_type(type, index_type()) ? ExprKind::Convert : ExprKind::Cast;
