@@ -34,7 +34,7 @@ floe_library(floe_ast FOLDERS ast LINKS fmt::fmt floe_llvm)
 floe_library(floe_clang FOLDERS ast/clang LINKS floe_ast floe_libclang)
 floe_library(floe_polyhedral FOLDERS polyhedral polyhedral/extract LINKS floe_ast PkgConfig::isl)
 floe_library(floe_transforms FOLDERS transforms transforms/affine transforms/storage transforms/parallel
-             LINKS floe_polyhedral)
+             transforms/stencil LINKS floe_polyhedral)
 floe_library(floe_lower FOLDERS codegen/lower LINKS floe_ast)
 floe_library(floe_codegen FOLDERS codegen codegen/openmp LINKS floe_transforms floe_lower)
 floe_library(floe_recipes FOLDERS recipes

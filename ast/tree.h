@@ -2,6 +2,7 @@
 #pragma once
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -98,6 +99,15 @@ enum class ExprKind : std::uint8_t {
   Access,       ///< Only inside a model's statement: its access number `value`.
 };
 
+/// What the model knows of an lvalue's cells, for the passes that see only the tree.
+struct CellFacts {
+  /// The outermost loop, by identity, within one run of which nothing stores to the cells that it reads.
+  int steady_loop = 0;
+  /// Of a temporary: no value is read more than this many iterations of the innermost loop after its store.
+  std::optional<std::int64_t> lifetime = {};
+  bool is_streamed = false;  ///< Stores to it may bypass the cache.
+};
+
 struct ExprNode {
   ExprKind kind = ExprKind::Integer;
   Type type = {};
@@ -112,6 +122,7 @@ struct ExprNode {
   /// On an update (see `as_update`): its terms may be combined in any order, and nothing but such updates
   /// touches its target while the vectorised loop around it runs.
   bool is_reorderable = false;
+  CellFacts facts = {};  ///< On an lvalue. An Access node hands them on to the lvalue that takes its place.
 };
 
 struct Prefetch {
@@ -130,6 +141,9 @@ struct LoopMarks {
   /// The step for which jamming and lanes are proved legal; a loop with a longer one runs as it is.
   std::int64_t stride = 1;
   std::vector<Prefetch> prefetches = {};
+  std::string aligned = {};  ///< The array, by its variable's name, on whose vector boundaries strips start.
+  bool is_dealt = false;     ///< Threads take its iterations in turn, and wait for those they depend on.
+  bool is_step = false;      ///< Those threads report their progress, and wait, at each of its iterations.
 };
 
 enum class StmtKind : std::uint8_t {

@@ -186,6 +186,7 @@ class Scanner {
       if (part->kind != ExprKind::Access) return part;
       const Access& access = statement.accesses[part->value];
       ExprNode lvalue = *with_lvalues(statement, access.lvalue);
+      lvalue.facts = part->facts;
       lvalue.is_speculable = is_in_vector_loop_ && !is_lane_guarded_ &&
                              statement.domain.is_subset(access.cells.domain()) &&
                              touches_existing_cells(kernel_, statement, access);

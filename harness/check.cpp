@@ -133,7 +133,7 @@ class Checker {
 
  private:
   void check_subject(const Subject& subject, GivenSizes given_sizes) {
-    tolerance_ = subject.transformed->may_reassociate ? tolerance_for(subject) : 0;
+    tolerance_ = subject.transformed->may_round_differently() ? tolerance_for(subject) : 0;
     report_.tolerance = std::max(report_.tolerance, tolerance_);
     std::vector<TrialReport> evidence;
     std::string fallback;

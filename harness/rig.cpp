@@ -228,7 +228,8 @@ Command Rig::run_command(const Version& version, const Trial& trial, const RunOp
   pass(":integer-choices", integers.choices);
   pass(":byte-choices", integers.byte_choices);
   // Terms of both signs cancel, and then no tolerance tells a reordered sum from a wrong one.
-  pass(":negative-reals", int{trial.data == Data::Signed && !trial.subject->transformed->may_reassociate});
+  pass(":negative-reals",
+       int{trial.data == Data::Signed && !trial.subject->transformed->may_round_differently()});
   pass(":region", trial.subject->index);
   pass(":whole-function", int{trial.calls_function});
   pass(":most-runs", options.is_timed ? kMostTimedRuns : 1);

@@ -176,10 +176,13 @@ struct Kernel {
   Nodes body;
   std::vector<std::shared_ptr<const Dependence>> dependences;
   bool may_reassociate = false;
+  bool has_reordered_sums = false;   ///< A command has itself reordered some floating-point sum.
+  bool has_first_touch = false;      ///< The output gets a routine that places the arrays' pages.
   std::vector<std::string> history;  ///< The commands applied so far.
   int last_id = 0;
 
   [[nodiscard]] int new_id() { return ++last_id; }
+  [[nodiscard]] bool may_round_differently() const { return may_reassociate || has_reordered_sums; }
 };
 
 }  // namespace floe

@@ -1,7 +1,7 @@
 // The commands that change the kernel.
 #include <fmt/format.h>
 
-#include "recipes/call.h"
+#include "recipes/declaring.h"
 #include "recipes/machine.h"
 #include "transforms/affine/assume.h"
 #include "transforms/affine/distribute.h"
@@ -18,27 +18,6 @@
 
 namespace floe {
 namespace {
-
-using Kind = ArgumentKind;
-using Transform = Transformed (*)(Kernel, const Call&);
-
-Step step_of(Transform transform, const Call& call) {
-  return call.step([transform, &call](Kernel kernel) { return transform(std::move(kernel), call); });
-}
-
-std::function<Values(const Call&)> checked(Transform transform) {
-  return [transform](const Call& call) { return call.apply(step_of(transform, call)); };
-}
-
-Argument optional(Argument argument) {
-  argument.is_optional = true;
-  return argument;
-}
-
-Argument options(std::vector<Argument> all) {
-  for (Argument& option : all) option.is_optional = true;
-  return {"options", Kind::Options, Count::One, true, std::move(all)};
-}
 
 Transformed run_skew(Kernel kernel, const Call& call) {
   const Value given = call.value("factors");
@@ -238,7 +217,8 @@ std::function<Values(const Call&)> skipping_empty_pieces(std::function<Values(co
 std::vector<Command> transforming_commands() {
   std::vector<Command> all;
   for (const auto group :
-       {reordering_commands, restructuring_commands, marking_commands, storage_commands, permitting_commands})
+       {reordering_commands, restructuring_commands, marking_commands, storage_commands, permitting_commands,
+        border_commands, sum_commands, memory_commands, stage_commands, time_commands, placement_commands})
     std::ranges::move(group(), std::back_inserter(all));
   for (Command& command : all) command.run = skipping_empty_pieces(std::move(command.run));
   return all;

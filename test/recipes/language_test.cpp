@@ -233,7 +233,8 @@ TEST(Lua, ARunawayIsStopped) {
 }
 
 TEST(Reference, HasEveryCommandAndOption) {
-  const std::string reference = read_file(FLOE_SOURCE_DIR "/docs/recipes.md");
+  std::string reference;
+  for (const std::string& page : entries_of("docs")) reference += read_file(FLOE_SOURCE_DIR "/" + page);
   for (const Command& command : all_commands())
     EXPECT_THAT(reference, HasSubstr("`" + signature_of(command) + "`"));
 }

@@ -1,0 +1,7 @@
+#include "codegen/steady_loads.h"
+
+namespace floe {
+
+Kernel with_steady_loads(Kernel kernel) { return kernel; }
+
+}  // namespace floe

@@ -1,0 +1,7 @@
+#include "recipes/declaring.h"
+
+namespace floe {
+
+std::vector<Command> memory_commands() { return {}; }
+
+}  // namespace floe

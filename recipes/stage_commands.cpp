@@ -1,0 +1,7 @@
+#include "recipes/declaring.h"
+
+namespace floe {
+
+std::vector<Command> stage_commands() { return {}; }
+
+}  // namespace floe
