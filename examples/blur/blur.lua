@@ -1,0 +1,2 @@
+parallel("S0.y")
+parallel("S1.y")

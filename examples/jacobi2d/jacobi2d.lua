@@ -1,0 +1,2 @@
+parallel("S0.i")
+parallel("S1.i")

@@ -1,0 +1,2 @@
+parallel("S0.z")
+parallel("S1.z")
