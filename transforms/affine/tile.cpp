@@ -16,16 +16,6 @@ std::string control_name(const std::string& name, const std::set<std::string>& t
   return repeated;
 }
 
-std::vector<std::string> control_names(const Kernel& kernel, const std::vector<Selection>& loops) {
-  std::set<std::string> taken = names_in_nest(kernel, loops);
-  std::vector<std::string> names;
-  for (const Selection& loop : loops) {
-    names.push_back(control_name(name_of(kernel, loop), taken));
-    taken.insert(names.back());
-  }
-  return names;
-}
-
 /// Wraps the loop over v in `control`, over T * floor(v / T), where T spans `size` iterations.
 void strip_mine(Kernel& kernel, int piece, std::int64_t size, Loop control) {
   const int depth = depth_of(kernel, piece);
@@ -72,6 +62,16 @@ Transformed tile_nest(Kernel kernel, const std::vector<Selection>& loops,
 }
 
 }  // namespace
+
+std::vector<std::string> control_names(const Kernel& kernel, const std::vector<Selection>& loops) {
+  std::set<std::string> taken = names_in_nest(kernel, loops);
+  std::vector<std::string> names;
+  for (const Selection& loop : loops) {
+    names.push_back(control_name(name_of(kernel, loop), taken));
+    taken.insert(names.back());
+  }
+  return names;
+}
 
 Transformed tile(Kernel kernel, const std::vector<Selection>& loops, const std::vector<std::int64_t>& sizes,
                  const std::vector<std::string>& names) {

@@ -9,4 +9,8 @@ namespace floe {
 [[nodiscard]] Transformed tile(Kernel kernel, const std::vector<Selection>& loops,
                                const std::vector<std::int64_t>& sizes, const std::vector<std::string>& names);
 
+/// What the loops' control loops are called by default: `ii`, `iii`, `row_tile`.
+[[nodiscard]] std::vector<std::string> control_names(const Kernel& kernel,
+                                                     const std::vector<Selection>& loops);
+
 }  // namespace floe
