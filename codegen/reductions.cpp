@@ -6,9 +6,11 @@
 #include "ast/build.h"
 #include "ast/print.h"
 #include "ast/rewrite.h"
+#include "codegen/openmp/teams.h"
 #include "polyhedral/dependences.h"
 #include "polyhedral/isl.h"
 #include "polyhedral/legality.h"
+#include "polyhedral/links.h"
 #include "polyhedral/overlap.h"
 #include "polyhedral/storage.h"
 
@@ -141,6 +143,35 @@ void separate_threads(Kernel& kernel, int loop, const std::map<int, Array>& targ
   for (const auto& [array, fold] : partial) add_partial_results(kernel, team.id, array, fold);
 }
 
+/// The arrays that a dealt loop updates from its first iteration to its last. Waiting for that would leave
+/// one thread at work.
+std::map<int, Array> reduced_across(const Kernel& kernel, const Loop& loop) {
+  const int depth = depth_of(kernel, loop.id);
+  const isl::map values = as_relation(iterations(loop.body, depth + 1), depth);
+  const isl::val span = values.reverse().apply_range(values).deltas().dim_max_val(0);
+  std::map<int, Array> targets;
+  for (const Link& link : links_within(kernel, loop.id)) {
+    if (!link.is_reorderable || !span.is_pos()) continue;
+    const isl::set apart = distances(link.pairs, {link.source.statement->transform[depth]},
+                                     {link.sink.statement->transform[depth]});
+    if (apart.dim_max_val(0).max(apart.dim_min_val(0).neg()).mul(2).ge(span))
+      targets[link.dependence->from.array->id] = link.dependence->from.array;
+  }
+  return targets;
+}
+
+/// Once threads have their own partial results, or update atomically, they need not wait for each other's.
+void forget_updates(Kernel& kernel, int loop, const std::map<int, Array>& targets) {
+  std::map<int, int> pieces_outside;
+  for_each_statement(kernel.body, [&](const Statement& statement) { ++pieces_outside[statement.id]; });
+  for_each_statement(find_loop(kernel, loop).body,
+                     [&](const Statement& statement) { --pieces_outside[statement.id]; });
+  std::erase_if(kernel.dependences, [&](const auto& dependence) {
+    return is_reorderable(kernel, *dependence) && targets.contains(dependence->from.array->id) &&
+           pieces_outside[dependence->source] + pieces_outside[dependence->sink] == 0;
+  });
+}
+
 }  // namespace
 
 Kernel with_safe_reductions(Kernel kernel) {
@@ -156,12 +187,22 @@ Kernel with_safe_reductions(Kernel kernel) {
           shared[(*std::ranges::find_if(violation.source.loops, is_parallel))->id][array->id] = array;
         return true;
       });
+  for_each_loop(kernel.body, [&](const LoopPath& path) {
+    if (!is_innermost_dealt(*path.back())) return;
+    for (const auto& [id, array] : reduced_across(kernel, *path.back())) {
+      reordered.insert(array);
+      shared[path.back()->id][id] = array;
+    }
+  });
   // An order that an earlier command chose may since have been taken as the one to keep.
   for (const auto& dependence : kernel.dependences)
     if (is_reorderable(kernel, *dependence) && dependence->from.array->kind == ArrayKind::Temporary)
       reordered.insert(dependence->from.array);
   flag_and_wrap_updates(kernel, reordered);
-  for (const auto& [loop, targets] : shared) separate_threads(kernel, loop, targets);
+  for (const auto& [loop, targets] : shared) {
+    if (find_loop(kernel, loop).marks.is_dealt) forget_updates(kernel, loop, targets);
+    separate_threads(kernel, loop, targets);
+  }
   return kernel;
 }
 

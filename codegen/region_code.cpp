@@ -13,6 +13,7 @@
 #include "codegen/lower/share_values.h"
 #include "codegen/names.h"
 #include "codegen/openmp/buffers.h"
+#include "codegen/openmp/progress.h"
 #include "codegen/openmp/threads.h"
 #include "codegen/reductions.h"
 #include "codegen/scan.h"
@@ -89,7 +90,9 @@ Stmt with_proved_collapse(const Kernel& kernel, const Stmt& code) {
 
 WithBuffers transformed_loops(const Kernel& kernel) {
   const Kernel safe = with_lifetimes(with_steady_loads(with_safe_reductions(kernel)));
-  Stmt code = with_tests_hoisted(with_array_assignments_spelt(scan(safe)));
+  const WithProgress dealt = with_progress_counters(safe);
+  Stmt code = with_tests_hoisted(
+      with_array_assignments_spelt(block({dealt.counters, scan(dealt.kernel, dealt.frames)})));
   code = with_rotating_registers(lower_loops(without_unread_variables(code)));
   code = without_unread_variables(with_values_shared(code));
   WithBuffers result = move_buffers_to_heap(with_proved_collapse(safe, code));
@@ -205,7 +208,7 @@ RegionCode region_code(const Kernel& kernel, const SourceFile& source, const Pri
   const Region& region = *kernel.region;
   const Stmt code = block({define_parameters(kernel), guarded(kernel, transformed_loops(kernel), style)});
   std::set<std::string> reserved = source.reserved_names;
-  reserved.insert({"omp_get_thread_num", "omp_get_max_threads"});
+  reserved.insert({"omp_get_thread_num", "omp_get_max_threads", "sched_yield"});
   std::set<std::string> reusable;
   for (const Variable& variable : variables_set_in(region.body)) reusable.insert(variable->name);
   const Stmt tidy = with_initialisers(without_unread_variables(code));

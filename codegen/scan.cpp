@@ -21,9 +21,17 @@ isl::id callee_of(const isl::ast_node_user& node) {
   return node.expr().as<isl::ast_expr_op>().arg(0).as<isl::ast_expr_id>().id();
 }
 
-/// The loop that a header statement holds, with this body.
+bool has_header(const Loop& loop) {
+  const Statement* first = loop.body.front().statement();
+  return first != nullptr && first->is_header;
+}
+
+/// The loop or the empty test that a header statement holds, with this body.
 Stmt filled(const Stmt& header, const Stmt& body) {
   return rewrite_stmts(header, [&](const Stmt& stmt) {
+    if (stmt->kind == StmtKind::If && stmt->children[0]->children.empty() &&
+        stmt->children[1]->children.empty())
+      return if_then(stmt->condition, body);
     return stmt->kind == StmtKind::For || stmt->kind == StmtKind::DoWhile ? with_children(stmt, {body})
                                                                           : stmt;
   });
@@ -31,8 +39,9 @@ Stmt filled(const Stmt& header, const Stmt& body) {
 
 class Scanner {
  public:
-  explicit Scanner(Kernel& kernel)
+  Scanner(Kernel& kernel, const Frames& frames)
       : kernel_(kernel),
+        frames_(frames),
         storage_(contract_temporaries(kernel)),
         schedule_(schedule_of(kernel)),
         names_(names_of(kernel.parameters)) {}
@@ -121,10 +130,12 @@ class Scanner {
   Stmt convert_mark(const isl::ast_node_mark& node) {
     const Loop& loop = *schedule_.loops[number_in(node.id())];
     const Loop* outer = std::exchange(loop_, &loop);
-    const Stmt code = node.id().name().starts_with('L') ? in_lockstep_order(loop, convert(node.node()))
-                                                        : convert_body(loop, node.node());
+    const bool is_above = node.id().name().starts_with('L');
+    const Stmt code =
+        is_above ? in_lockstep_order(loop, convert(node.node())) : convert_body(loop, node.node());
     loop_ = outer;
-    return code;
+    const auto frame = frames_.find(loop.id);
+    return is_above && code && !only_header_ && frame != frames_.end() ? frame->second(code) : code;
   }
 
   /// Lockstep was proved legal for this loop's values in order. If isl has cut it up or done away with it, at
@@ -144,7 +155,7 @@ class Scanner {
     if (only_header_ && only_header_ != &loop) return nullptr;
     const Stmt body = declared_in(loop.id, convert(node));
     if (loop.role) return section(*loop.role, body);
-    if (!loop.is_pinned) return body;
+    if (!has_header(loop)) return body;
     // The header comes with whatever guards isl has put around it.
     only_header_ = &loop;
     const Stmt header = convert(node);
@@ -195,18 +206,19 @@ class Scanner {
   }
 
   const Kernel& kernel_;
+  const Frames& frames_;
   StoragePlan storage_;
   Schedule schedule_;
   IslNames names_;
   std::vector<std::vector<isl::ast_expr>> subscripts_;
   const Loop* loop_ = nullptr;         ///< The one whose band is being converted.
-  const Loop* only_header_ = nullptr;  ///< The pinned loop whose header alone is wanted.
+  const Loop* only_header_ = nullptr;  ///< The loop whose header alone is wanted.
   bool is_in_vector_loop_ = false;
   bool is_lane_guarded_ = false;  ///< Some lanes may lie outside the statement's domain.
 };
 
 }  // namespace
 
-Stmt scan(Kernel kernel) { return Scanner(kernel).scan(); }
+Stmt scan(Kernel kernel, const Frames& frames) { return Scanner(kernel, frames).scan(); }
 
 }  // namespace floe

@@ -216,8 +216,37 @@ void check_collapse(const Loop& outer) {
   }
 }
 
+/// Order alone is not enough for thread-local variables, or for calls that may use them.
+void require_free_of_hidden_state(const Loop& loop) {
+  for_each_statement(loop.body, [&](const Statement& statement) {
+    for (const Access& access : statement.accesses)
+      if (access.array->kind == ArrayKind::Token && access.writes)
+        throw Refusal(fmt::format("threads cannot take turns at loop {}: {} must stay on the calling thread",
+                                  loop.name, access.text),
+                      access.location);
+  });
+}
+
+/// Threads of dealt loops wait between whole iterations of the loops around their steps.
+void check_dealing(const LoopPath& path) {
+  const Loop& loop = *path.back();
+  const auto dealt = std::ranges::find_if(path, [](const Loop* outer) { return outer->marks.is_dealt; });
+  if (dealt == path.end()) return;
+  if (*dealt == &loop) require_free_of_hidden_state(loop);
+  for (const Loop* other : path) {
+    if (other->marks.parallel)
+      throw Refusal(fmt::format("loop {} would be parallel, but threads already take turns at loop {}",
+                                other->name, (*dealt)->name));
+    if ((loop.marks.is_dealt || loop.marks.is_step) && runs_in_lockstep(*other))
+      throw Refusal(
+          fmt::format("loop {} cannot be vectorised or jammed: threads wait for each other at loop {}",
+                      other->name, loop.name));
+  }
+}
+
 void check_marks(const LoopPath& path) {
   const Loop& loop = *path.back();
+  check_dealing(path);
   if (loop.marks.parallel) check_collapse(loop);
   for (const Loop* outer : path) {
     if (outer == &loop) break;

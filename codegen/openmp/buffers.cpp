@@ -6,6 +6,7 @@
 #include "ast/build.h"
 #include "ast/index.h"
 #include "ast/rewrite.h"
+#include "codegen/openmp/team_calls.h"
 
 namespace floe {
 namespace {
@@ -22,16 +23,6 @@ static inline void *floe_buffer(void *memory_, long part_, long bytes_) {
   return (char *)memory_ + (-(__UINTPTR_TYPE__)memory_ & 63) + part_ * ((bytes_ + 63) / 64 * 64);
 })"});
 const auto kBuffer = std::make_shared<const Helper>(Helper{"floe_buffer", "", {kAllocate}});
-
-const auto kThreads = std::make_shared<const Helper>(Helper{"floe_threads", R"(#ifdef _OPENMP
-int omp_get_max_threads(void), omp_get_thread_num(void);
-#define floe_threads() omp_get_max_threads()
-#define floe_thread() omp_get_thread_num()
-#else
-#define floe_threads() 1
-#define floe_thread() 0
-#endif)"});
-const auto kThread = std::make_shared<const Helper>(Helper{"floe_thread", "", {kThreads}});
 
 Expr bytes_of(const Type& type) {
   return type->kind == TypeKind::Array ? index_multiply(type->extent, bytes_of(type->element))
@@ -66,7 +57,7 @@ class BufferMover {
     for (const Buffer& buffer : buffers_) {
       const Expr pointer = reference(buffer.pointer);
       pointers[buffer.array] = is_only_indexed(buffer.array) ? pointer : unary("*", pointer);
-      const Expr parts = buffer.is_threaded ? call_helper(kThreads, int_type(), {}) : integer(1);
+      const Expr parts = buffer.is_threaded ? most_threads() : integer(1);
       result.allocations.push_back({buffer.memory, call_helper(kAllocate, buffer.memory->type,
                                                                {parts, bytes_of(buffer.array->type)})});
       if (!buffer.is_threaded) shared.push_back(point_to(buffer, integer(0)));
@@ -106,9 +97,7 @@ class BufferMover {
   Stmt replace_declarations(const Stmt& stmt, bool is_threaded) {
     if (needs_heap(stmt)) {
       const Buffer& buffer = buffer_for(stmt->variable);
-      return buffer.is_threaded
-                 ? point_to(buffer, is_threaded ? call_helper(kThread, int_type(), {}) : integer(0))
-                 : block({});
+      return buffer.is_threaded ? point_to(buffer, is_threaded ? thread_number() : integer(0)) : block({});
     }
     std::vector<Stmt> children = stmt->children;
     for (Stmt& child : children) child = replace_declarations(child, is_threaded || starts_threads(stmt));

@@ -1,0 +1,135 @@
+#include "codegen/openmp/waits.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "polyhedral/isl.h"
+#include "polyhedral/links.h"
+
+namespace floe {
+namespace {
+
+/// With more than this, only the nearest are told apart.
+constexpr long kMostNeighbours = 12;
+
+std::int64_t place_in_body(const LoopPath& path, int depth) {
+  const Nodes& body = path[depth - 1]->body;
+  return std::ranges::find(body, path[depth], [](const Node& node) { return node.loop(); }) - body.begin();
+}
+
+isl::set lexically_positive(int rank) {
+  const isl::pw_aff zero = constant_function(rank, 0);
+  isl::set positive = isl::set::empty(tuple_space(rank));
+  for (int level = rank - 1; level >= 0; --level) {
+    const isl::pw_aff value = coordinate(rank, level);
+    positive = value.gt_set(zero).unite(value.eq_set(zero).intersect(positive));
+  }
+  return positive;
+}
+
+/// The distances between steps that depend on each other. Updates that may be reordered can come in either
+/// order.
+isl::set step_distances(const Kernel& kernel, const Team& team, const std::vector<Level>& levels) {
+  const int rank = static_cast<int>(levels.size());
+  const auto at = [&](const Placement& place) {
+    return step_coordinates(levels, place.loops, place.statement->transform);
+  };
+  std::vector<isl::pw_aff> opposite;
+  for (const isl::pw_aff& value : coordinates(rank, 0, rank)) opposite.push_back(value.neg());
+  isl::set all = isl::set::empty(tuple_space(rank));
+  for (const Link& link : links_within(kernel, team.root().id)) {
+    const isl::set own = distances(link.pairs, at(link.source), at(link.sink));
+    all = all.unite(own);
+    if (link.is_reorderable)
+      all = all.unite(own.apply(tuple_map(rank, opposite)).intersect(lexically_positive(rank)));
+  }
+  return all.intersect(lexically_positive(rank));
+}
+
+/// The lexical minimum, up to the first coordinate that has no least value.
+std::vector<std::int64_t> shortest(isl::set distances) {
+  std::vector<std::int64_t> least;
+  for (int level = 0; level < rank_of(distances); ++level) {
+    const isl::val value = distances.dim_min_val(level);
+    if (!value.is_int()) break;
+    least.push_back(value.num_si());
+    distances = isl::manage(isl_set_fix_val(distances.release(), isl_dim_set, level, value.copy()));
+  }
+  return least;
+}
+
+isl::set within_one(int rank) {
+  isl::set near = all_tuples(rank);
+  for (const isl::pw_aff& value : coordinates(rank, 0, rank))
+    near = near.intersect(value.ge_set(constant_function(rank, -1)))
+               .intersect(value.le_set(constant_function(rank, 1)));
+  return near;
+}
+
+bool are_few(const isl::set& points) {
+  if (!is_bounded(points)) return false;
+  for (int level = 0; level < rank_of(points); ++level)
+    if (points.dim_max_val(level).sub(points.dim_min_val(level)).gt(kMostNeighbours)) return false;
+  return isl::manage(isl_set_count_val(points.get())).le(kMostNeighbours);
+}
+
+}  // namespace
+
+std::vector<Level> levels_of(const Team& team) {
+  std::vector<Level> levels;
+  for (int depth = team.depth; depth <= team.step_depth(); ++depth) {
+    std::set<const Loop*> loops;
+    bool has_siblings = false;
+    for (const LoopPath& path : team.steps) {
+      loops.insert(path[depth]);
+      has_siblings = has_siblings || (depth > team.depth && place_in_body(path, depth) > 0);
+    }
+    if (has_siblings) levels.push_back({depth});
+    // A piece that makes one trip says nothing about the stride.
+    std::int64_t stride = 0;
+    for (const Loop* loop : loops)
+      if (!as_relation(iterations(loop->body, depth + 1), depth).is_single_valued())
+        stride = std::gcd(stride, loop_stride(*loop, depth));
+    levels.push_back({depth, std::max<std::int64_t>(stride, 1), (*loops.begin())->marks.is_dealt});
+  }
+  return levels;
+}
+
+std::vector<isl::pw_aff> step_coordinates(const std::vector<Level>& levels, const LoopPath& path,
+                                          const std::vector<isl::pw_aff>& values) {
+  std::vector<isl::pw_aff> all;
+  for (const Level& level : levels) {
+    const isl::pw_aff& value = values[level.depth];
+    if (level.stride == 0)
+      all.push_back(constant_function(rank_of(value.domain()), place_in_body(path, level.depth)));
+    else
+      all.push_back(
+          (path[level.depth]->is_descending ? value.neg() : value).scale_down(level.stride).floor());
+  }
+  return all;
+}
+
+std::vector<Wait> waits_of(const Kernel& kernel, const Team& team, const std::vector<Level>& levels) {
+  const int rank = static_cast<int>(levels.size());
+  std::vector<isl::pw_aff> dealt;
+  isl::pw_aff turn = constant_function(rank, 0);
+  for (int level = 0; level < rank; ++level)
+    if (levels[level].is_dealt) turn = turn.add(dealt.emplace_back(coordinate(rank, level)));
+  const isl::set between_threads =
+      step_distances(kernel, team, levels).intersect(turn.ne_set(constant_function(rank, 0)));
+  const isl::map to_turns = tuple_map(rank, dealt).intersect_domain(between_threads);
+  const isl::set turns = to_turns.range();
+  const isl::set near = are_few(turns) ? turns : turns.intersect(within_one(rank_of(turns)));
+
+  std::vector<Wait> waits;
+  near.foreach_point([&](const isl::point& point) {
+    waits.push_back({shortest(to_turns.intersect_range(point).domain()), shortest(point)});
+  });
+  if (const isl::set far = turns.subtract(near); !far.is_empty())
+    waits.push_back({shortest(to_turns.intersect_range(far).domain()), {}});
+  // The nearest is the likeliest to keep a thread waiting, and the others have moved on by then.
+  std::ranges::sort(waits, {}, [](const Wait& wait) { return std::tie(wait.distance, wait.turns); });
+  return waits;
+}
+
+}  // namespace floe

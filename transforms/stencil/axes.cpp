@@ -1,0 +1,167 @@
+#include "transforms/stencil/axes.h"
+
+#include <algorithm>
+
+#include "polyhedral/isl.h"
+#include "transforms/affine/split.h"
+#include "transforms/stencil/slopes.h"
+
+namespace floe {
+namespace {
+
+/// A steeper one may come from a ring of constant size.
+constexpr std::int64_t kGentleSlope = 8;
+
+/// The least and the greatest position on an axis, as functions of the parameters.
+struct Ends {
+  isl::pw_aff low;
+  isl::pw_aff high;
+};
+
+isl::pw_aff at_site(const isl::pw_aff& of_parameters, const Site& site) {
+  return extended(of_parameters, rank_of(site.place.statement->domain));
+}
+
+/// Where an end has several pieces, that for large sizes serves for all: any value gives a legal order.
+isl::pw_aff general_piece(const isl::pw_aff& end) {
+  isl::set large = all_tuples(0);
+  for (const std::string& name : parameter_names(end.space()))
+    large = large.intersect(parameter_function(0, name).ge_set(constant_function(0, kLargestArgument)));
+  isl::pw_aff chosen = constant_function(0, 0);
+  bool is_general = false;
+  end.coalesce().foreach_piece([&](const isl::set& where, const isl::multi_aff& piece) {
+    if (!is_general) chosen = piece.at(0).floor();
+    is_general = is_general || !where.is_disjoint(large);
+  });
+  return chosen;
+}
+
+Ends ends_of(const Sweeps& sweeps, int axis) {
+  isl::set all = isl::set::empty(tuple_space(1));
+  for (const Site& site : sweeps.sites)
+    if (const auto& position = site.position[axis])
+      all = all.unite(site.place.statement->domain.apply(position->as_map()));
+  const isl::map values = as_relation(all.coalesce(), 0);
+  return {general_piece(least_output(values, 0)), general_piece(greatest_output(values, 0))};
+}
+
+/// Whether something that runs earlier in the same step must come before the site, from a position after the
+/// start. Sites are visited in order, so those before it have their positions.
+bool follows_a_sweep(const Site& site, const std::vector<Link>& links, const std::set<int>& at_start) {
+  return std::ranges::any_of(links, [&](const Link& link) {
+    return link.sink.position == site.place.position && link.source.position < link.sink.position &&
+           !at_start.contains(link.source.position);
+  });
+}
+
+void place_the_rest(Sweeps& sweeps, int axis, const std::vector<Link>& links, const Ends& ends) {
+  std::set<int> at_start;
+  for (Site& site : sweeps.sites) {
+    if (site.position[axis]) continue;
+    const bool is_last = follows_a_sweep(site, links, at_start);
+    if (!is_last) at_start.insert(site.place.position);
+    site.position[axis] = at_site(is_last ? ends.high : ends.low, site);
+  }
+}
+
+/// Twice the distance from the middle, negative below it.
+isl::pw_aff beyond_middle(const Site& site, int axis, const Ends& ends) {
+  return site.position[axis].value().scale(2).sub(at_site(ends.low.add(ends.high), site));
+}
+
+void fold(Sweeps& sweeps, int axis, const Ends& ends) {
+  for (Site& site : sweeps.sites) {
+    if (!site.position[axis]) continue;
+    const isl::set& domain = site.place.statement->domain;
+    const isl::pw_aff beyond = beyond_middle(site, axis, ends);
+    const isl::set upper = beyond.gt_set(constant_function(rank_of(domain), 0));
+    const isl::pw_aff near = site.position[axis].value();
+    const isl::pw_aff far = near.sub(beyond);
+    site.position[axis] = domain.is_disjoint(upper) ? near : domain.is_subset(upper) ? far : near.min(far);
+  }
+}
+
+Transformed split_values(Kernel kernel, int loop, const isl::set& values) {
+  Nodes both;
+  for (const isl::set& part : {values, values.complement()}) {
+    Nodes copy = {find_loop(kernel, loop)};
+    for_each_statement(copy, [&](Statement& statement) {
+      statement.domain = loop_values(statement, rank_of(values)).intersect_range(part).domain().coalesce();
+    });
+    remove_statements(copy, [](const Statement& statement) { return statement.domain.is_empty(); });
+    edit_loops(copy, [&](Loop& copied) { make_piece(kernel, copied); });
+    both.insert(both.end(), copy.begin(), copy.end());
+  }
+  replace_loop(kernel, loop, both);
+  return {kernel};
+}
+
+/// So that a tile's loop runs over one stretch of the axis.
+void cut_in_the_middle(Kernel& kernel, const Sweeps& sweeps, int axis, const Ends& ends) {
+  std::set<int> loops;
+  for (const Site& site : sweeps.sites)
+    if (site.axis_loops[axis]) loops.insert(site.axis_loops[axis]->id);
+  for (const int loop : loops) {
+    const int rank = depth_of(kernel, loop) + 1;
+    const isl::pw_aff twice = coordinate(rank, rank - 1).scale(2);
+    const isl::set lower = twice.le_set(extended(ends.low.add(ends.high), rank));
+    const bool is_descending = find_loop(kernel, loop).is_descending;
+    kernel = split_values(std::move(kernel), loop, is_descending ? lower.complement() : lower).kernel;
+  }
+}
+
+class AxisLayout {
+ public:
+  AxisLayout(Kernel& kernel, int time_loop, int rank)
+      : kernel_(kernel), time_loop_(time_loop), middles_(rank) {}
+
+  Sweeps choose() {
+    const std::vector<Link> links = links_within(kernel_, time_loop_);
+    const Sweeps straight = sweeps_of(kernel_, time_loop_, std::ssize(middles_));
+    const Sweeps unfolded = arranged(straight, links);
+    const WallFinder finder(unfolded, links);
+    for (int axis = 0; axis < std::ssize(middles_); ++axis) {
+      const std::int64_t slope = slope_along(finder, axis);
+      if (slope <= kGentleSlope) continue;
+      middles_[axis] = ends_of(straight, axis);
+      if (slope_along(WallFinder(arranged(straight, links), links), axis) >= slope) middles_[axis].reset();
+    }
+    if (std::ranges::none_of(middles_, &std::optional<Ends>::has_value)) return unfolded;
+    for (int axis = 0; axis < std::ssize(middles_); ++axis)
+      if (const auto& ends = middles_[axis])
+        cut_in_the_middle(kernel_, sweeps_of(kernel_, time_loop_, std::ssize(middles_)), axis, *ends);
+    return arranged(sweeps_of(kernel_, time_loop_, std::ssize(middles_)), links_within(kernel_, time_loop_));
+  }
+
+ private:
+  static std::int64_t slope_along(const WallFinder& finder, int axis) {
+    const auto wall = finder.find(axis, 1);
+    return wall ? wall->slope : INT64_MAX;
+  }
+
+  [[nodiscard]] Sweeps arranged(Sweeps sweeps, const std::vector<Link>& links) const {
+    for (int axis = 0; axis < std::ssize(middles_); ++axis) {
+      if (const auto& ends = middles_[axis]) {
+        fold(sweeps, axis, *ends);
+      } else if (sweeps.axes[axis].is_descending) {
+        for (Site& site : sweeps.sites)
+          if (auto& position = site.position[axis]) position = position->neg();
+      }
+      if (std::ranges::any_of(sweeps.sites, [&](const Site& site) { return !site.position[axis]; }))
+        place_the_rest(sweeps, axis, links, ends_of(sweeps, axis));
+    }
+    return sweeps;
+  }
+
+  Kernel& kernel_;
+  int time_loop_;
+  std::vector<std::optional<Ends>> middles_;  ///< Of the axes that are folded.
+};
+
+}  // namespace
+
+Sweeps lay_out_axes(Kernel& kernel, int time_loop, int rank) {
+  return AxisLayout(kernel, time_loop, rank).choose();
+}
+
+}  // namespace floe

@@ -1,0 +1,132 @@
+#include "transforms/stencil/slopes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "polyhedral/isl.h"
+
+namespace floe {
+namespace {
+
+/// Points for each step. No tile that fits a cache would gain from more.
+constexpr std::int64_t kSteepest = 256;
+/// The radius of an in-place sweep.
+constexpr std::int64_t kMostLean = 4;
+
+std::vector<isl::pw_aff> time_and_space(const Site& site, std::int64_t phases) {
+  std::vector<isl::pw_aff> all{site.step.scale(phases).add(site.phase)};
+  for (const auto& position : site.position) all.push_back(position.value());
+  return all;
+}
+
+/// offsets[to] >= offsets[from] + gap.
+struct Bound {
+  std::size_t from = 0;
+  std::size_t to = 0;
+  std::int64_t gap = 0;
+};
+
+/// The least solution that is not negative, by Bellman and Ford's method.
+std::optional<std::vector<std::int64_t>> least_offsets(const std::vector<Bound>& bounds, std::size_t count) {
+  std::vector<std::int64_t> offsets(count);
+  for (std::size_t round = 0; round <= count; ++round) {
+    const std::vector<std::int64_t> before = offsets;
+    for (const Bound& bound : bounds)
+      offsets[bound.to] = std::max(offsets[bound.to], offsets[bound.from] + bound.gap);
+    if (offsets == before) return offsets;
+  }
+  return std::nullopt;
+}
+
+/// Statements in one loop, or in its pieces, are cut alike.
+std::vector<Bound> ties(const std::vector<Site>& sites, int axis) {
+  std::vector<Bound> bounds;
+  for (std::size_t a = 0; a < sites.size(); ++a) {
+    for (std::size_t b = 0; b < sites.size(); ++b) {
+      const Loop* loop = sites[a].axis_loops[axis];
+      if ((loop && loop == sites[b].axis_loops[axis]) ||
+          sites[a].place.statement->id == sites[b].place.statement->id)
+        bounds.push_back({a, b, 0});
+    }
+  }
+  return bounds;
+}
+
+isl::pw_aff tilted(const Wall& wall, const std::vector<isl::pw_aff>& position, const isl::pw_aff& time) {
+  isl::pw_aff sum = position[wall.axis].scale(wall.sign).add(time.scale(wall.slope));
+  for (int outer = 0; outer < wall.axis && wall.lean != 0; ++outer)
+    sum = sum.add(position[outer].scale(wall.lean));
+  return sum;
+}
+
+}  // namespace
+
+isl::pw_aff Wall::level(std::size_t site, const std::vector<isl::pw_aff>& position,
+                        const isl::pw_aff& phase_number) const {
+  return tilted(*this, position, phase_number).add_constant(offsets[site]);
+}
+
+WallFinder::WallFinder(const Sweeps& sweeps, const std::vector<Link>& links) : sweeps_(sweeps) {
+  const int first = sweeps.sites.front().place.position;
+  for (const Link& link : links) {
+    if (link.is_reorderable) continue;
+    const auto source = static_cast<std::size_t>(link.source.position - first);
+    const auto sink = static_cast<std::size_t>(link.sink.position - first);
+    const isl::set all = distances(link.pairs, time_and_space(sweeps.sites[source], sweeps.phases),
+                                   time_and_space(sweeps.sites[sink], sweeps.phases));
+    reaches_.push_back({source, sink, all.coalesce(), link.dependence});
+  }
+}
+
+std::optional<std::int64_t> WallFinder::least_rise(const Reach& reach, const Wall& wall) {
+  const int rank = rank_of(reach.distances);
+  const isl::pw_aff rise = tilted(wall, coordinates(rank, 1, rank - 1), coordinate(rank, 0));
+  const isl::val least = reach.distances.min_val(rise.as_aff());
+  return least.is_int() && least.gt(-kLargestArgument) ? std::optional(least.min(kLargestArgument).num_si())
+                                                       : std::nullopt;
+}
+
+std::optional<Wall> WallFinder::with_offsets(Wall wall) const {
+  std::vector<Bound> bounds = ties(sweeps_.sites, wall.axis);
+  for (const Reach& reach : reaches_) {
+    const auto rise = least_rise(reach, wall);
+    if (!rise) return std::nullopt;
+    bounds.push_back({reach.source, reach.sink, -*rise});
+  }
+  const auto offsets = least_offsets(bounds, sweeps_.sites.size());
+  // Offsets as large as the grid would only undo the tiling.
+  if (!offsets || std::ranges::max(*offsets) > kSteepest) return std::nullopt;
+  wall.offsets = *offsets;
+  return wall;
+}
+
+std::optional<Wall> WallFinder::find(int axis, int sign) const {
+  for (std::int64_t lean = 0; lean <= (axis > 0 ? kMostLean : 0); ++lean) {
+    // No dependence runs back in time, so if a slope will do, so will any steeper one.
+    if (!with_offsets({axis, sign, lean, kSteepest})) continue;
+    for (std::int64_t slope = 0; slope <= kSteepest; ++slope)
+      if (auto wall = with_offsets({axis, sign, lean, slope})) return wall;
+  }
+  return std::nullopt;
+}
+
+Refusal WallFinder::obstacle(int axis, int sign) const {
+  Refusal refusal(
+      fmt::format("no skew keeps the dependences along loop {} from running backwards between tiles",
+                  sweeps_.axes[axis].name));
+  const auto worst = std::ranges::min_element(reaches_, {}, [&](const Reach& reach) {
+    return std::pair(least_rise(reach, {axis, sign, 0, kSteepest}).value_or(INT64_MIN),
+                     reach.source != reach.sink);
+  });
+  const Dependence& dependence = *worst->dependence;
+  refusal.notes.push_back({dependence.from.location, fmt::format("{} comes first", dependence.from.text)});
+  refusal.notes.push_back(
+      {dependence.to.location, fmt::format("{} must follow it, and may lie too far back along {}",
+                                           dependence.to.text, sweeps_.axes[axis].name)});
+  if (axis > 0)
+    refusal.help = fmt::format("give no size for {}, which leaves it whole", sweeps_.axes[axis].name);
+  return refusal;
+}
+
+}  // namespace floe

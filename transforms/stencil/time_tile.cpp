@@ -1,0 +1,161 @@
+#include "transforms/stencil/time_tile.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "polyhedral/isl.h"
+#include "transforms/affine/editing.h"
+#include "transforms/affine/tile.h"
+#include "transforms/parallel/pipeline.h"
+#include "transforms/stencil/axes.h"
+#include "transforms/stencil/slopes.h"
+
+namespace floe {
+namespace {
+
+/// A loop to be put around the time loop, with its value at each site.
+struct Control {
+  Loop loop;
+  std::vector<isl::pw_aff> values = {};
+};
+
+isl::pw_aff rounded_down(const isl::pw_aff& value, std::int64_t unit) {
+  return value.scale_down(unit).floor().scale(unit);
+}
+
+/// The level of a wall at each site, with time counted from the start of the tile. That keeps the number of
+/// tiles in space from growing with the number of steps.
+std::vector<isl::pw_aff> levels(const Sweeps& sweeps, const Wall& wall, std::int64_t height) {
+  std::vector<isl::pw_aff> all;
+  for (const Site& site : sweeps.sites) {
+    std::vector<isl::pw_aff> position;
+    for (const auto& coordinate : site.position) position.push_back(coordinate.value());
+    const isl::pw_aff step = site.step.sub(rounded_down(site.step, height));
+    all.push_back(wall.level(all.size(), position, step.scale(sweeps.phases).add(site.phase)));
+  }
+  return all;
+}
+
+std::string level_text(const Sweeps& sweeps, const Wall& wall, const std::string& time) {
+  const std::string& axis = sweeps.axes[wall.axis].name;
+  if (wall.slope == 0) return fmt::format("Tiles along {}.", axis);
+  return fmt::format("Tiles along {}, which move back by {} at each step of {}.", axis,
+                     wall.slope * sweeps.phases, time);
+}
+
+class TimeTiler {
+ public:
+  TimeTiler(Kernel& kernel, int time_loop, std::int64_t height, std::vector<std::int64_t> sizes)
+      : kernel_(kernel),
+        time_loop_(time_loop),
+        height_(height),
+        sizes_(std::move(sizes)),
+        sweeps_(lay_out_axes(kernel, time_loop, static_cast<int>(sizes_.size()))),
+        finder_(sweeps_, links_within(kernel, time_loop)) {
+    std::vector<Selection> loops{{time_loop}};
+    for (const Loop& axis : sweeps_.axes) loops.push_back({axis.id});
+    for (const std::string& name : control_names(kernel, loops))
+      controls_.push_back({new_loop(kernel, name)});
+    for (Control& control : controls_) control.loop.location = time().location;
+    for (const Site& site : sweeps_.sites) controls_[0].values.push_back(rounded_down(site.step, height));
+    controls_[0].loop.meaning = fmt::format("{} steps of {} at a time.", height, time().name);
+  }
+
+  /// Time, then the strips, then the stream: a row is used at all steps of the tile while it is in the cache.
+  std::vector<Selection> wavefront(bool has_threads) {
+    for (int axis = 0; axis < std::ssize(sizes_); ++axis) skew_along(axis);
+    for (Control& control : controls_) control.loop.marks.is_dealt = has_threads;
+    controls_[1].loop.marks = {.is_step = has_threads};
+    std::vector<std::size_t> order(controls_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+    return enclose(order);
+  }
+
+  /// With a and b the tile numbers under a rising and a falling wall, no dependence lowers either, so the
+  /// tiles with the same a + b are independent.
+  std::vector<Selection> diamonds(bool has_threads) {
+    for (int axis = 1; axis < std::ssize(sizes_); ++axis) skew_along(axis);
+    const std::int64_t width = sizes_[0];
+    const std::vector<isl::pw_aff> rising = levels(sweeps_, wall(0, 1), height_);
+    const std::vector<isl::pw_aff> falling = levels(sweeps_, wall(0, -1), height_);
+    Control rows{new_loop(kernel_, numbered_name("diamonds", names_in_nest(kernel_, {{time_loop_}})))};
+    rows.loop.meaning = "Rows of diamonds. Those of one row are independent.";
+    for (std::size_t site = 0; site < rising.size(); ++site) {
+      controls_[1].values.push_back(rounded_down(rising[site], width));
+      rows.values.push_back(
+          rising[site].scale_down(width).floor().add(falling[site].scale_down(width).ceil()));
+    }
+    controls_[1].loop.marks.parallel = has_threads;
+    controls_.push_back(std::move(rows));
+    std::vector<std::size_t> order(controls_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::rotate(order.begin() + 1, order.end() - 1, order.end());
+    return enclose(order);
+  }
+
+ private:
+  [[nodiscard]] const Loop& time() const { return *path_to(kernel_, time_loop_).back(); }
+
+  [[nodiscard]] Wall wall(int axis, int sign) const {
+    if (auto found = finder_.find(axis, sign)) return *found;
+    Refusal refusal = finder_.obstacle(axis, sign);
+    if (sign < 0) refusal.help = "a sweep that works in place has no diamonds: use the wavefront shape";
+    throw Refusal(refusal);
+  }
+
+  void skew_along(int axis) {
+    const Wall found = wall(axis, 1);
+    Control& control = controls_[axis + 1];
+    for (const isl::pw_aff& level : levels(sweeps_, found, height_))
+      control.values.push_back(rounded_down(level, sizes_[axis]));
+    control.loop.meaning = level_text(sweeps_, found, time().name);
+  }
+
+  /// Puts the control loops around the time loop in this order, and names them in their own.
+  std::vector<Selection> enclose(const std::vector<std::size_t>& order) {
+    const int depth = depth_of(kernel_, time_loop_);
+    Nodes nest{time()};
+    for (auto index = order.rbegin(); index != order.rend(); ++index) {
+      Control& control = controls_[*index];
+      auto value = control.values.begin();
+      for_each_statement(nest, [&](Statement& statement) {
+        statement.transform.insert(statement.transform.begin() + depth, *value++);
+      });
+      Loop loop = control.loop;
+      loop.body = std::move(nest);
+      nest = {std::move(loop)};
+    }
+    replace_loop(kernel_, time_loop_, std::move(nest));
+    std::vector<Selection> loops;
+    for (const Control& control : controls_) loops.push_back({control.loop.id});
+    return loops;
+  }
+
+  Kernel& kernel_;
+  int time_loop_;
+  std::int64_t height_;
+  std::vector<std::int64_t> sizes_;
+  Sweeps sweeps_;
+  WallFinder finder_;
+  std::vector<Control> controls_;  ///< Of time, then of each axis.
+};
+
+}  // namespace
+
+Transformed time_tile(Kernel kernel, int time_loop, std::int64_t height,
+                      const std::vector<std::int64_t>& sizes, TileShape shape) {
+  make_serial(find_loop(kernel, time_loop));
+  const bool has_threads = std::ranges::none_of(path_to(kernel, time_loop), [](const Loop* around) {
+    return around->marks.parallel || around->marks.is_dealt || around->was_parallel;
+  });
+  TimeTiler tiler(kernel, time_loop, height, sizes);
+  std::vector<Selection> loops =
+      shape == TileShape::Wavefront ? tiler.wavefront(has_threads) : tiler.diamonds(has_threads);
+  refresh_strides(kernel);
+  return {std::move(kernel), std::move(loops)};
+}
+
+}  // namespace floe
