@@ -1,8 +1,10 @@
 #include "codegen/schedule.h"
 
 #include <algorithm>
+#include <span>
 
 #include "polyhedral/isl.h"
+#include "polyhedral/relaxation.h"
 
 namespace floe {
 namespace {
@@ -25,6 +27,41 @@ bool moves_with(const LoopPath& path, int outer) {
   return moves;
 }
 
+/// Whether the function divides a sum of several counters.
+bool has_skewed_division(const isl::pw_aff& function) {
+  bool is_skewed = false;
+  function.foreach_piece([&](const isl::set&, const isl::multi_aff& piece) {
+    const isl::aff value = piece.at(0);
+    for (int k = 0; k < isl_aff_dim(value.get(), isl_dim_div); ++k) {
+      const isl::aff dividend = isl::manage(isl_aff_get_div(value.get(), k));
+      int counters = 0;
+      for (int counter = 0; counter < isl_aff_dim(value.get(), isl_dim_in); ++counter)
+        counters += isl_aff_involves_dims(dividend.get(), isl_dim_in, counter, 1) == isl_bool_true ? 1 : 0;
+      is_skewed = is_skewed || counters > 1;
+    }
+  });
+  return is_skewed;
+}
+
+/// Telling exactly which skewed tiles are empty takes isl long, and the bounds that say so are hard to read.
+bool counts_skewed_tiles(const Loop& loop, int depth) {
+  bool is_skewed = loop.marks.is_step;
+  for_each_statement(loop.body, [&](const Statement& statement) {
+    is_skewed = is_skewed || has_skewed_division(statement.transform[depth]);
+  });
+  return is_skewed && has_inner_loops(loop);
+}
+
+/// A statement as isl scans it, or one that stands for the whole body of a loop.
+struct Scanned {
+  isl::id name;
+  std::vector<isl::pw_aff> transform;
+
+  [[nodiscard]] isl::pw_aff named(const isl::pw_aff& function) const {
+    return isl::manage(isl_pw_aff_set_tuple_id(function.copy(), isl_dim_in, name.copy()));
+  }
+};
+
 class ScheduleBuilder {
  public:
   explicit ScheduleBuilder(const Kernel& kernel) : kernel_(kernel) {}
@@ -44,28 +81,55 @@ class ScheduleBuilder {
     return all;
   }
 
-  static std::string name_of(std::size_t statement) { return "S" + std::to_string(statement); }
-
   /// One trip stands for all of a pinned loop's.
-  std::optional<isl::schedule> leaf(const Statement& statement) {
-    isl::set domain = statement.domain;
+  [[nodiscard]] isl::set in_first_trips(isl::set domain, const std::vector<isl::pw_aff>& transform) const {
     for (std::size_t depth = 0; depth < path_.size(); ++depth)
       if (path_[depth]->is_pinned)
-        domain = domain.intersect(statement.transform[depth].eq_set(constant_function(rank_of(domain), 0)));
+        domain = domain.intersect(transform[depth].eq_set(constant_function(rank_of(domain), 0)));
+    return domain;
+  }
+
+  isl::schedule introduce(const std::string& name, const isl::set& domain,
+                          std::vector<isl::pw_aff> transform) {
+    scanned_.push_back({isl::id(isl_context(), name), std::move(transform)});
+    return isl::schedule::from_domain(
+        isl::manage(isl_set_set_tuple_id(domain.copy(), scanned_.back().name.copy())));
+  }
+
+  /// Outer loops see one statement in place of the body, whose domain holds at least the loop's iterations.
+  isl::schedule summarised(const isl::schedule& body, std::size_t first, const std::string& name) {
+    const int rank = static_cast<int>(path_.size());
+    isl::union_pw_multi_aff contraction = isl::union_pw_multi_aff::empty(isl_context());
+    for (const Scanned& inner : std::span(scanned_).subspan(first)) {
+      isl::pw_multi_aff values = inner.named(inner.transform[0]);
+      for (int depth = 1; depth < rank; ++depth)
+        values = values.flat_range_product(isl::pw_multi_aff(inner.named(inner.transform[depth])));
+      contraction = contraction.union_add(values.set_range_tuple(name));
+    }
+    scanned_.erase(scanned_.begin() + static_cast<long>(first), scanned_.end());
+    const std::vector<isl::pw_aff> values = coordinates(rank, 0, rank);
+    isl::schedule outline =
+        introduce(name, in_first_trips(relaxed_iterations(path_.back()->body, rank), values), values);
+    return isl::manage(isl_schedule_expand(outline.release(), contraction.release(), body.copy()));
+  }
+
+  std::optional<isl::schedule> leaf(const Statement& statement) {
+    const isl::set domain = in_first_trips(statement.domain, statement.transform);
     const bool does_nothing = statement.body->kind == StmtKind::Block && statement.body->children.empty();
     if (does_nothing || domain.intersect_params(kernel_.context).is_empty()) return std::nullopt;
-    const std::string name = name_of(result_.statements.size());
     result_.statements.push_back(&statement);
-    return isl::schedule::from_domain(isl::manage(isl_set_set_tuple_name(domain.release(), name.c_str())));
+    return introduce("S" + std::to_string(result_.statements.size() - 1), domain, statement.transform);
   }
 
   std::optional<isl::schedule> loop(const Loop& loop) {
     const std::string number = std::to_string(result_.loops.size());
-    const std::size_t first = result_.statements.size();
+    const std::size_t first = scanned_.size();
     result_.loops.push_back(&loop);
     path_.push_back(&loop);
     auto tree = sequence(loop.body);
     if (tree) tree = marked(*tree, "B" + number);
+    if (tree && counts_skewed_tiles(loop, static_cast<int>(path_.size()) - 1))
+      tree = summarised(*tree, first, "G" + number);
     if (tree && !loop.is_pinned && !loop.role) tree = marked(banded(*tree, first), "L" + number);
     path_.pop_back();
     return tree;
@@ -74,11 +138,9 @@ class ScheduleBuilder {
   isl::schedule banded(const isl::schedule& body, std::size_t first_statement) {
     const Loop& loop = *path_.back();
     isl::union_pw_aff time = isl::manage(isl_union_pw_aff_empty_ctx(isl_context().get()));
-    for (std::size_t k = first_statement; k < result_.statements.size(); ++k) {
-      const isl::pw_aff& value = result_.statements[k]->transform[path_.size() - 1];
-      const isl::pw_aff own = loop.is_descending ? value.neg() : value;
-      time = time.union_add(isl::manage(
-          isl_pw_aff_set_tuple_id(own.copy(), isl_dim_in, isl::id(isl_context(), name_of(k)).release())));
+    for (const Scanned& scanned : std::span(scanned_).subspan(first_statement)) {
+      const isl::pw_aff& value = scanned.transform[path_.size() - 1];
+      time = time.union_add(scanned.named(loop.is_descending ? value.neg() : value));
     }
     for (std::size_t outer = 0; outer + 1 < path_.size(); ++outer)
       if (runs_in_lockstep(*path_[outer]) && moves_with(path_, static_cast<int>(outer)))
@@ -96,6 +158,7 @@ class ScheduleBuilder {
   const Kernel& kernel_;
   Schedule result_;
   LoopPath path_;
+  std::vector<Scanned> scanned_;
 };
 
 }  // namespace

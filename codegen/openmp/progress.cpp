@@ -9,22 +9,10 @@
 #include "codegen/openmp/waits.h"
 #include "polyhedral/isl.h"
 #include "polyhedral/isl_expr.h"
+#include "polyhedral/relaxation.h"
 
 namespace floe {
 namespace {
-
-/// A superset of the values that the loops on the path take, with their strides but no other divisions.
-isl::set relaxed_iterations(const LoopPath& path) {
-  isl::set all = isl::set::empty(tuple_space(static_cast<int>(path.size())));
-  for_each_statement(path.back()->body, [&](const Statement& statement) {
-    loop_values(statement, static_cast<int>(path.size()))
-        .range()
-        .foreach_basic_set([&](const isl::basic_set& part) {
-          all = all.unite(isl::manage(isl_basic_set_remove_divs(part.copy())).intersect(part.affine_hull()));
-        });
-  });
-  return all.coalesce();
-}
 
 /// A level's coordinates, counted from the least. A step's position is the number that has these as its
 /// digits.
@@ -41,7 +29,7 @@ class TeamWriter {
     isl::set all = isl::set::empty(tuple_space(std::ssize(levels_)));
     for (const LoopPath& path : team.steps) {
       const int rank = static_cast<int>(path.size());
-      steps_.push_back(relaxed_iterations(path).intersect_params(kernel.context));
+      steps_.push_back(relaxed_iterations(path.back()->body, rank).intersect_params(kernel.context));
       all = all.unite(
           steps_.back().apply(tuple_map(rank, step_coordinates(levels_, path, coordinates(rank, 0, rank)))));
     }

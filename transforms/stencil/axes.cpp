@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "polyhedral/isl.h"
+#include "polyhedral/relaxation.h"
 #include "transforms/affine/split.h"
 #include "transforms/stencil/slopes.h"
 
@@ -12,7 +13,8 @@ namespace {
 /// A steeper one may come from a ring of constant size.
 constexpr std::int64_t kGentleSlope = 8;
 
-/// The least and the greatest position on an axis, as functions of the parameters.
+/// The least and the greatest position on an axis, as functions of the parameters. They need only be right
+/// for large sizes, since any value gives a legal order.
 struct Ends {
   isl::pw_aff low;
   isl::pw_aff high;
@@ -20,20 +22,6 @@ struct Ends {
 
 isl::pw_aff at_site(const isl::pw_aff& of_parameters, const Site& site) {
   return extended(of_parameters, rank_of(site.place.statement->domain));
-}
-
-/// Where an end has several pieces, that for large sizes serves for all: any value gives a legal order.
-isl::pw_aff general_piece(const isl::pw_aff& end) {
-  isl::set large = all_tuples(0);
-  for (const std::string& name : parameter_names(end.space()))
-    large = large.intersect(parameter_function(0, name).ge_set(constant_function(0, kLargestArgument)));
-  isl::pw_aff chosen = constant_function(0, 0);
-  bool is_general = false;
-  end.coalesce().foreach_piece([&](const isl::set& where, const isl::multi_aff& piece) {
-    if (!is_general) chosen = piece.at(0).floor();
-    is_general = is_general || !where.is_disjoint(large);
-  });
-  return chosen;
 }
 
 Ends ends_of(const Sweeps& sweeps, int axis) {
@@ -110,14 +98,32 @@ void cut_in_the_middle(Kernel& kernel, const Sweeps& sweeps, int axis, const End
   }
 }
 
+/// C's `/` rounds a negative size the other way, which gives a point such as `n / 2` a case that no grid has.
+void rule_out_negative_sizes(Kernel& kernel, Sweeps& sweeps) {
+  for (Site& site : sweeps.sites) {
+    for (auto& position : site.position) {
+      if (!position || position->isa_aff()) continue;
+      for (const std::string& name : parameter_names(position->space())) {
+        const isl::set natural = parameter_function(0, name).ge_set(constant_function(0, 0)).params();
+        const isl::pw_aff simpler = position->intersect_params(natural).gist_params(natural).coalesce();
+        if (isl_pw_aff_n_piece(simpler.get()) >= isl_pw_aff_n_piece(position->get())) continue;
+        position = simpler;
+        if (kernel.context.is_subset(natural)) continue;
+        kernel.context = kernel.context.intersect(natural);
+        kernel.requirements.push_back({natural, name + " is negative"});
+      }
+    }
+  }
+}
+
 class AxisLayout {
  public:
   AxisLayout(Kernel& kernel, int time_loop, int rank)
       : kernel_(kernel), time_loop_(time_loop), middles_(rank) {}
 
   Sweeps choose() {
+    const Sweeps straight = sweeps();
     const std::vector<Link> links = links_within(kernel_, time_loop_);
-    const Sweeps straight = sweeps_of(kernel_, time_loop_, std::ssize(middles_));
     const Sweeps unfolded = arranged(straight, links);
     const WallFinder finder(unfolded, links);
     for (int axis = 0; axis < std::ssize(middles_); ++axis) {
@@ -128,12 +134,17 @@ class AxisLayout {
     }
     if (std::ranges::none_of(middles_, &std::optional<Ends>::has_value)) return unfolded;
     for (int axis = 0; axis < std::ssize(middles_); ++axis)
-      if (const auto& ends = middles_[axis])
-        cut_in_the_middle(kernel_, sweeps_of(kernel_, time_loop_, std::ssize(middles_)), axis, *ends);
-    return arranged(sweeps_of(kernel_, time_loop_, std::ssize(middles_)), links_within(kernel_, time_loop_));
+      if (const auto& ends = middles_[axis]) cut_in_the_middle(kernel_, sweeps(), axis, *ends);
+    return arranged(sweeps(), links_within(kernel_, time_loop_));
   }
 
  private:
+  Sweeps sweeps() {
+    Sweeps found = sweeps_of(kernel_, time_loop_, static_cast<int>(middles_.size()));
+    rule_out_negative_sizes(kernel_, found);
+    return found;
+  }
+
   static std::int64_t slope_along(const WallFinder& finder, int axis) {
     const auto wall = finder.find(axis, 1);
     return wall ? wall->slope : INT64_MAX;

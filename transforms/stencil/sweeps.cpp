@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "polyhedral/isl.h"
+#include "polyhedral/relaxation.h"
 #include "transforms/affine/editing.h"
 
 namespace floe {
@@ -69,9 +70,10 @@ std::vector<int> space_depths(const std::vector<Subscript>& subscripts) {
   return {depths.begin(), depths.end()};
 }
 
-/// The loop's iterations, numbered from 0, as a function of it and the loops around it.
+/// The loop's iterations, numbered from 0 unless the grid is tiny, as a function of it and the loops around
+/// it.
 isl::pw_aff iteration_number(const Loop& loop, int depth) {
-  const isl::pw_aff first = made_total(first_value(loop, depth), iterations(loop.body, depth));
+  const isl::pw_aff first = general_piece(first_value(loop, depth));
   const isl::pw_aff distance = coordinate(depth + 1, depth).sub(extended(first, 1));
   return (loop.is_descending ? distance.neg() : distance).scale_down(loop_stride(loop, depth)).floor();
 }
@@ -150,11 +152,12 @@ class AxisFinder {
     const Loop& loop = *place.loops[depth];
     const auto is_on_axis = [&](const Loop* inner) { return family_axes_.contains(inner->family); };
     if (loop.is_pinned || is_on_axis(&loop) || std::ranges::none_of(place.loops, is_on_axis)) return none;
-    const isl::pw_aff phase = at_loop_values(iteration_number(loop, depth), statement, depth + 1);
-    const isl::val last = phase.intersect_domain(statement.domain).max_val();
-    if (!last.is_int() || last.ge(kMostPhases)) return none;
-    result_.phases = std::max(result_.phases, last.num_si() + 1);
-    return phase;
+    const isl::pw_aff number = iteration_number(loop, depth);
+    const isl::pw_aff taken = number.intersect_domain(iterations(loop.body, depth + 1));
+    const isl::val count = taken.max_val().sub(taken.min_val()).add(1);
+    if (!count.is_int() || count.gt(kMostPhases)) return none;
+    result_.phases = std::max(result_.phases, count.num_si());
+    return at_loop_values(number.add_constant(taken.min_val().neg()), statement, depth + 1);
   }
 
   Site site(std::size_t index, const isl::pw_aff& step) {
