@@ -9,6 +9,7 @@
 #include "ast/build.h"
 #include "ast/index.h"
 #include "ast/rewrite.h"
+#include "ast/wrap.h"
 
 namespace floe {
 namespace {
@@ -200,7 +201,9 @@ class StmtPrinter {
   }
 
  private:
-  void line(const std::string& text) { text_ += margin_ + text + "\n"; }
+  void line(const std::string& text) {
+    for (const std::string& part : wrapped(text, margin_.size())) text_ += margin_ + part + "\n";
+  }
 
   void write(const Stmt& stmt) {
     if (!stmt->comment.empty()) line("// " + stmt->comment);
@@ -226,7 +229,7 @@ class StmtPrinter {
       case StmtKind::Section:
         return braced("", stmt->children[0]);
       case StmtKind::Directive:
-        line(stmt->text);
+        text_ += margin_ + stmt->text + "\n";
         for (const Stmt& child : stmt->children)
           child->kind == StmtKind::Block ? braced("", child) : write(child);
         return;

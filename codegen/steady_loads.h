@@ -3,6 +3,9 @@
 
 namespace floe {
 
+/// Tells the passes over the tree which loads no store can disturb, through `CellFacts::steady_loop`.
+/// Loops get new identities that rise inwards, so those passes can tell whether that loop is around another
+/// even if it has since been unrolled away.
 [[nodiscard]] Kernel with_steady_loads(Kernel kernel);
 
 }  // namespace floe

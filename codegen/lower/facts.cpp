@@ -50,6 +50,13 @@ bool contains_range(const Stmt& stmt) {
   return contains_stmt(stmt, [](const Stmt& part) { return part->kind == StmtKind::Range; });
 }
 
+Variable holder(const Expr& lvalue) {
+  const bool is_part =
+      lvalue->kind == ExprKind::Member ||
+      (lvalue->kind == ExprKind::Index && lvalue->operands[0]->type->kind == TypeKind::Array);
+  return is_part ? holder(lvalue->operands[0]) : lvalue->variable;
+}
+
 bool is_load(const Expr& expr) {
   if (expr->callee) return expr->callee->effects != Effects::None;
   const bool is_lvalue = expr->kind == ExprKind::Index || expr->kind == ExprKind::Member ||

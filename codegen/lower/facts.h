@@ -14,6 +14,8 @@ using Variables = std::set<Variable>;
 [[nodiscard]] bool contains_expr(const Stmt& stmt, const std::function<bool(const Expr&)>& predicate);
 [[nodiscard]] bool contains_range(const Stmt& stmt);
 
+/// The variable that an lvalue is stored in, as opposed to reached through; else null.
+[[nodiscard]] Variable holder(const Expr& lvalue);
 /// Whether this node itself reads memory other than a named variable.
 [[nodiscard]] bool is_load(const Expr& expr);
 /// Whether this node itself is a `/` or `%` that may trap.

@@ -17,14 +17,6 @@ Type with_vector_cells(const Type& type, int lanes) {
   return vector_of(type, lanes);
 }
 
-/// The variable that an lvalue is stored in, as opposed to reached through.
-Variable holder(const Expr& lvalue) {
-  const bool is_part =
-      lvalue->kind == ExprKind::Member ||
-      (lvalue->kind == ExprKind::Index && lvalue->operands[0]->type->kind == TypeKind::Array);
-  return is_part ? holder(lvalue->operands[0]) : lvalue->variable;
-}
-
 /// The variables that are used other than one cell at a time.
 Variables addressed_in(const Stmt& body) {
   Variables addressed;

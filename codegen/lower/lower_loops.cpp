@@ -7,9 +7,11 @@
 
 #include "ast/build.h"
 #include "ast/index.h"
+#include "codegen/lower/alignment.h"
 #include "codegen/lower/copies.h"
+#include "codegen/lower/fold_constants.h"
 #include "codegen/lower/prefetch.h"
-#include "codegen/lower/share_loads.h"
+#include "codegen/lower/rerun.h"
 #include "codegen/lower/trips.h"
 #include "codegen/lower/unroll.h"
 #include "codegen/lower/vectorize.h"
@@ -118,6 +120,27 @@ Stmt single_trip(const Stmt& loop, const Stmt& body, const Expr& first) {
   return block({declare(counter, first), copy_at(body, loop->variable, reference(counter))});
 }
 
+/// The loop, for the few iterations that its strips leave. If it has no loops inside, moving its loads
+/// would only make the code longer.
+Stmt leftover(const Stmt& loop) {
+  const Stmt plain = edited(loop, [](StmtNode& node) { node.marks = {.jam = node.marks.jam}; });
+  if (contains_range(loop->children[0])) return plain;
+  const auto unsteady = [](const Expr& part) {
+    if (part->facts.steady_loop == 0) return part;
+    ExprNode node = *part;
+    node.facts.steady_loop = 0;
+    return make_expr(std::move(node));
+  };
+  return map_exprs(plain, [&](const Expr& expr) { return rewrite(expr, unsteady); });
+}
+
+/// The bound itself if it is short, or else a constant that is declared in `code`.
+Expr named_bound(const Stmt& loop, const std::string& suffix, const Expr& bound, std::vector<Stmt>& code) {
+  if (!contains(bound, [](const Expr& part) { return part->callee || part->text == "%"; })) return bound;
+  code.push_back(declare(make_constant(loop->variable->name + suffix, index_type()), bound));
+  return reference(code.back()->variable);
+}
+
 class Lowerer {
  public:
   Stmt lower(const Stmt& stmt) {
@@ -132,9 +155,78 @@ class Lowerer {
   Stmt lower_marked(const Stmt& loop) {
     const bool is_outermost = !outermost_;
     if (is_outermost) outermost_ = loop;
-    const Stmt result = block({strips(loop, Trips::of(loop), widest_shape(loop))});
+    const Stmt result = block({whole_loop(loop)});
     if (is_outermost) outermost_ = nullptr;
-    return is_outermost ? share_loads(result) : result;
+    return is_outermost ? with_constants_folded(result) : result;
+  }
+
+  Stmt whole_loop(const Stmt& loop) {
+    const Trips trips = Trips::of(loop);
+    const Shape shape = widest_shape(loop);
+    if (shape.lanes == 1 || loop->step != 1 || trips.most <= 2 * shape.width())
+      return strips(loop, trips, shape);
+    const Expr cell = cell_to_align(loop);
+    const bool is_ragged = cell || !trips.is_multiple_of(shape.lanes);
+    if (is_ragged && !loop->marks.parallel && can_run_again(loop)) return overlapping(loop, shape, cell);
+    return cell ? peeled(loop, shape, cell) : strips(loop, trips, shape);
+  }
+
+  /// Scalar iterations up to a vector boundary of `cell`, then strips.
+  Stmt peeled(const Stmt& loop, const Shape& shape, const Expr& cell) {
+    const Trips trips = Trips::of(loop);
+    const Expr past = lanes_past_boundary(substitute_index(cell, loop->variable, trips.first), shape.lanes);
+    const Expr head = index_binary("%", index_subtract(integer(shape.lanes), past), integer(shape.lanes));
+    Expr boundary = index_min(index_add(trips.first, head), trips.limit);
+    if (const Expr runs = trips.at_least(1)) boundary = conditional(runs, boundary, trips.first);
+    std::vector<Stmt> code;
+    const Expr start = named_bound(loop, "_aligned", boundary, code);
+    code.push_back(strips(leftover(loop), {trips.first, start, 1, shape.lanes - 1}, {}));
+    code.push_back(strips(loop, {start, trips.limit, 1, trips.most}, shape));
+    return block(code);
+  }
+
+  /// Vectors alone, of which those at the ends move inwards until they fit and so repeat some iterations.
+  /// Only a loop that is shorter than one vector runs as scalars.
+  Stmt overlapping(const Stmt& loop, const Shape& shape, const Expr& cell) {
+    std::vector<Stmt> code;
+    const Expr first = named_bound(loop, "_start", loop->value, code);
+    const Expr limit = named_bound(loop, "_end", loop->limit, code);
+    const Trips trips{first, limit, 1, Trips::of(loop).most};
+    const Expr least = cell ? first : nullptr;
+    Expr start = first;
+    if (cell)
+      start = index_subtract(first,
+                             lanes_past_boundary(substitute_index(cell, loop->variable, first), shape.lanes));
+    std::vector<Stmt> vectors;
+    if (shape.copies > 1) {
+      start = named_bound(loop, "_aligned", start, vectors);
+      const Expr length = index_subtract(trips.end_of_strips(shape.width()), first);
+      const Expr end = named_bound(loop, "_single", index_add(start, length), vectors);
+      vectors.push_back(clamped(loop, shape, {start, end}, least, nullptr));
+      start = end;
+    }
+    vectors.push_back(clamped(shape.copies > 1 ? leftover(loop) : loop, {shape.lanes, 1}, {start, limit},
+                              least, index_add(limit, -shape.lanes)));
+    const Expr fits = trips.at_least(shape.lanes);
+    code.push_back(
+        fits ? if_then(fits, block(vectors), strips(leftover(loop), trips.fewer_than(shape.lanes), {}))
+             : block(vectors));
+    return block(code);
+  }
+
+  /// Strips that start no earlier than `least` and no later than `greatest`, either of which may be null.
+  Stmt clamped(const Stmt& loop, const Shape& shape, const Trips& trips, const Expr& least,
+               const Expr& greatest) {
+    make_room(size_of(loop) * shape.copies);
+    const Stmt plain = repeatedly(loop, strip_code(loop, shape), trips, shape.width());
+    if (!least && !greatest) return plain;
+    const Variable next = make_variable(loop->variable->name + "_next", index_type());
+    Expr start = least ? index_max(reference(next), least) : reference(next);
+    if (greatest) start = index_min(start, greatest);
+    return edited(plain, [&](StmtNode& node) {
+      node.variable = next;
+      node.children = {single_trip(loop, node.children[0], start)};
+    });
   }
 
   void make_room(std::int64_t statements) const {
@@ -152,8 +244,7 @@ class Lowerer {
     const std::int64_t width = shape.width();
     make_room(size_of(loop) * shape.copies);
     const StripCode code = strip_code(loop, shape);
-    const Stmt plain_loop = edited(loop, [](StmtNode& node) { node.marks = {.jam = node.marks.jam}; });
-    const auto rest = [&](const Trips& left) { return strips(plain_loop, left, shape.narrower()); };
+    const auto rest = [&](const Trips& left) { return strips(leftover(loop), left, shape.narrower()); };
 
     const bool is_once = trips.most < 2 * width && !loop->marks.parallel;
     if (is_once && trips.most == width) {

@@ -60,8 +60,7 @@ class Collector {
   }
 
   void scan(const Expr& expr, bool is_guarded) {
-    if (is_vector_in_memory(expr))
-      add(expr->operands[0]->operands[0]->operands[0], expr->type->bytes, is_guarded);
+    if (const Expr cell = first_cell(expr)) add(cell, expr->type->bytes, is_guarded);
     if (expr->kind == ExprKind::Index && !expr->type->element) add(expr, expr->type->bytes, is_guarded);
     const bool may_skip =
         expr->kind == ExprKind::Conditional || expr->text == "&&" || expr->text == "||" || expr->callee;

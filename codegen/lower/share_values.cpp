@@ -1,7 +1,84 @@
 #include "codegen/lower/share_values.h"
 
+#include <algorithm>
+
+#include "ast/build.h"
+#include "ast/index.h"
+#include "codegen/lower/alignment.h"
+#include "codegen/lower/common_values.h"
+#include "codegen/lower/invariants.h"
+#include "codegen/lower/trips.h"
+
+namespace floe::lower {
+namespace {
+
+/// What surrounds a statement.
+struct Context {
+  int loop = 0;  ///< The innermost of the model's loops.
+  Variables counters = {};
+  Expr guard = {};    ///< The condition of the innermost `if`, where that holds and no loop lies between.
+  int collapsed = 0;  ///< How many loops from here on OpenMP shares out as one.
+};
+
+/// Threads meet in it. A constant beside it would have to be computed by each of them, at the right time.
+bool involves_threads(const Stmt& stmt) {
+  return contains_stmt(stmt, [](const Stmt& part) {
+    return part->marks.parallel || (part->kind == StmtKind::Section && part->role < Role::Whole);
+  });
+}
+
+/// Whether the guard is `a <= b`, with b - a less than the loop's length.
+bool ensures_a_trip(const Expr& guard, const Stmt& loop) {
+  if (!guard || guard->kind != ExprKind::Binary || guard->text != "<=" || loop->step < 0) return false;
+  const auto is_exact = [](const Expr& side) { return is_integer(side->type) && side->type->is_signed; };
+  if (!std::ranges::all_of(guard->operands, is_exact)) return false;
+  const Expr slack = index_subtract(guard->operands[1], guard->operands[0]);
+  return index_constant(index_subtract(index_subtract(loop->limit, as_if_aligned(loop->value)), slack)) > 0;
+}
+
+Stmt shared(const Stmt& stmt, Context context, bool is_among_threads);
+
+Stmt shared_block(const Stmt& scope, const Context& context) {
+  const bool is_among_threads = involves_threads(scope);
+  std::vector<Stmt> children = scope->children;
+  for (Stmt& child : children) child = shared(child, context, is_among_threads);
+  const Stmt inside = with_children(scope, std::move(children));
+  return is_among_threads || context.counters.empty() ? inside
+                                                      : with_common_values_named(inside, context.loop);
+}
+
+Stmt shared_loop(const Stmt& loop, const Context& context, bool is_among_threads) {
+  const int collapsed = loop->marks.parallel ? loop->marks.collapse : context.collapsed;
+  Context inside{loop->loop == 0 ? context.loop : loop->loop, context.counters, nullptr, collapsed - 1};
+  inside.counters.insert(loop->variable);
+  const Expr runs = ensures_a_trip(context.guard, loop) ? nullptr : Trips::of(loop).at_least(1);
+  const bool has_room = collapsed <= 0 && !involves_threads(loop) && (runs || !is_among_threads);
+  const auto [constants, rest] = has_room && !contains_range(loop->children[0])
+                                     ? without_invariants(loop, context.counters)
+                                     : Hoisted{block({}), loop};
+  const Stmt result = with_children(rest, {shared_block(rest->children[0], inside)});
+  if (constants->children.empty()) return result;
+  return runs ? if_then(runs, block({constants, result})) : block({constants, result});
+}
+
+Stmt shared(const Stmt& stmt, Context context, bool is_among_threads) {
+  if (stmt->kind == StmtKind::Block) return shared_block(stmt, context);
+  if (stmt->kind == StmtKind::Range) return shared_loop(stmt, context, is_among_threads);
+  if (stmt->kind == StmtKind::Directive || (stmt->kind == StmtKind::Section && stmt->role == Role::Atomic))
+    return stmt;
+  std::vector<Stmt> children = stmt->children;
+  for (std::size_t k = 0; k < children.size(); ++k) {
+    context.guard = stmt->kind == StmtKind::If && k == 0 ? stmt->condition : nullptr;
+    children[k] = shared_block(children[k], context);
+  }
+  return with_children(stmt, std::move(children));
+}
+
+}  // namespace
+}  // namespace floe::lower
+
 namespace floe {
 
-Stmt with_values_shared(const Stmt& code) { return code; }
+Stmt with_values_shared(const Stmt& code) { return lower::shared(code, {}, false); }
 
 }  // namespace floe

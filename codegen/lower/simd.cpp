@@ -242,6 +242,14 @@ bool is_vector_in_memory(const Expr& expr) {
   return is_vector(expr) && expr->kind == ExprKind::Unary && expr->text == "*";
 }
 
+Expr first_cell(const Expr& expr) {
+  const bool is_helper_load = expr->callee && expr->callee->helper && expr->callee->effects == Effects::Reads;
+  if (!is_vector(expr) || !(is_helper_load || is_vector_in_memory(expr))) return nullptr;
+  const Expr& given = expr->operands[0];
+  const Expr& address = given->kind == ExprKind::Cast ? given->operands[0] : given;
+  return address->kind == ExprKind::Unary && address->text == "&" ? address->operands[0] : nullptr;
+}
+
 Expr reversed(const Expr& vector) {
   std::vector<int> order;
   for (int lane = lanes_of(vector->type); lane-- > 0;) order.push_back(lane);

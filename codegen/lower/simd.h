@@ -21,6 +21,8 @@ namespace floe::lower {
 /// The vector that starts at an lvalue; itself an lvalue.
 [[nodiscard]] Expr vector_at(const Type& type, const Expr& cell);
 [[nodiscard]] bool is_vector_in_memory(const Expr& expr);
+/// The lvalue at which a vector in memory, or a strided load, starts; null for any other expression.
+[[nodiscard]] Expr first_cell(const Expr& expr);
 [[nodiscard]] Expr reversed(const Expr& vector);
 /// Each lane converted as C converts a scalar.
 [[nodiscard]] Expr converted(const Type& element, const Expr& vector);

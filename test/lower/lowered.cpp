@@ -12,6 +12,7 @@
 #include "ast/update.h"
 #include "codegen/lower/copies.h"
 #include "codegen/lower/lower_loops.h"
+#include "codegen/lower/share_values.h"
 
 namespace floe {
 namespace {
@@ -119,7 +120,8 @@ Stmt lowered(const std::string& fragment, const Marks& marks) {
       std::make_shared<const SourceText>(SourceText{"fragment.c", kPrelude + kernel("source", fragment)});
   const Stmt source = read_c(text, {}).regions.front().body;
   const Stmt modelled = map_exprs(source, [](const Expr& expr) { return rewrite(expr, as_modelled); });
-  return lower_loops(rewrite_stmts(modelled, [&](const Stmt& stmt) { return as_range(stmt, marks); }));
+  return with_values_shared(
+      lower_loops(rewrite_stmts(modelled, [&](const Stmt& stmt) { return as_range(stmt, marks); })));
 }
 
 testing::AssertionResult runs_like_source(const std::string& fragment, const Marks& marks) {

@@ -1,0 +1,66 @@
+#include "codegen/lower/alignment.h"
+
+#include <algorithm>
+
+#include "ast/build.h"
+#include "ast/index.h"
+#include "codegen/lower/simd.h"
+#include "codegen/lower/values.h"
+
+namespace floe::lower {
+namespace {
+
+const auto kLanesPast = std::make_shared<const Helper>(
+    Helper{"floe_lanes_past",
+           "#define floe_lanes_past(p, lanes) (long)((__UINTPTR_TYPE__)(p) / sizeof *(p) % (lanes))"});
+
+/// The constant term of a subscript.
+std::int64_t offset_of(const Expr& cell) {
+  const Expr& index = cell->operands[1];
+  if (index->kind != ExprKind::Binary || index->operands[1]->kind != ExprKind::Integer) return 0;
+  return index->operands[1]->value * (index->text == "+" ? 1 : index->text == "-" ? -1 : 0);
+}
+
+/// Whether the cell moves along its row with the counter, and can be found before the loop starts.
+bool follows_counter(const Expr& cell, const Stmt& loop, const Variables& changed) {
+  if (cell->kind != ExprKind::Index || !is_lane_type(cell->type) || mentions_any(cell, changed)) return false;
+  const auto is_unsteady = [&](const Expr& part) {
+    return part != cell && reads_memory(part) && !is_steady(part, loop->loop);
+  };
+  return !mentions(cell->operands[0], loop->variable) && !contains(cell, is_unsteady) &&
+         index_coefficient(cell->operands[1], loop->variable) == 1;
+}
+
+}  // namespace
+
+Expr cell_to_align(const Stmt& loop) {
+  const std::string& name = loop->marks.aligned;
+  const Variables changed = variables_changed_in(loop->children[0]);
+  std::vector<Expr> stored;
+  std::vector<Expr> loaded;
+  const std::function<Expr(const Expr&, Position)> collect = [&](const Expr& expr, Position position) {
+    const Variable root = expr->kind == ExprKind::Index ? root_variable(expr) : nullptr;
+    const bool is_wanted = name.empty() ? expr->facts.is_streamed : root && root->name == name;
+    if (is_wanted && position.is_sure && follows_counter(expr, loop, changed))
+      (position.is_place ? stored : loaded).push_back(expr);
+    return map_operands(expr, position, collect);
+  };
+  for (const Stmt& stmt : loop->children[0]->children)
+    if (is_simple(stmt)) collect(stmt->value, {});
+  if (!stored.empty()) return stored.front();
+  if (loaded.empty()) return nullptr;
+  return *std::ranges::max_element(
+      loaded, {}, [&](const Expr& cell) { return std::ranges::count(loaded, offset_of(cell), offset_of); });
+}
+
+Expr lanes_past_boundary(const Expr& cell, int lanes) {
+  return call_helper(kLanesPast, index_type(), {unary("&", cell), integer(lanes)});
+}
+
+Expr as_if_aligned(const Expr& index) {
+  return simplify_index(rewrite(index, [](const Expr& part) {
+    return part->callee && part->callee->helper == kLanesPast ? integer(0) : part;
+  }));
+}
+
+}  // namespace floe::lower

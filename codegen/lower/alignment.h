@@ -1,0 +1,16 @@
+// Where in memory the strips of a vectorised loop start.
+#pragma once
+#include "ast/tree.h"
+
+namespace floe::lower {
+
+/// The lvalue whose vectors should be aligned: one of the array that the Range's `aligned` mark names, or
+/// else one that it streams. Each iteration surely touches it, one cell further on. Null if there is none.
+[[nodiscard]] Expr cell_to_align(const Stmt& loop);
+
+/// How many cells lie between the last vector boundary and this one, as an index expression.
+[[nodiscard]] Expr lanes_past_boundary(const Expr& cell, int lanes);
+/// The index expression as it would be if all cells were on boundaries.
+[[nodiscard]] Expr as_if_aligned(const Expr& index);
+
+}  // namespace floe::lower
