@@ -108,8 +108,8 @@ class ScheduleBuilder {
     }
     scanned_.erase(scanned_.begin() + static_cast<long>(first), scanned_.end());
     const std::vector<isl::pw_aff> values = coordinates(rank, 0, rank);
-    isl::schedule outline =
-        introduce(name, in_first_trips(relaxed_iterations(path_.back()->body, rank), values), values);
+    isl::schedule outline = introduce(
+        name, in_first_trips(relaxed_iterations(path_.back()->body, rank, kernel_.context), values), values);
     return isl::manage(isl_schedule_expand(outline.release(), contraction.release(), body.copy()));
   }
 

@@ -29,7 +29,7 @@ class TeamWriter {
     isl::set all = isl::set::empty(tuple_space(std::ssize(levels_)));
     for (const LoopPath& path : team.steps) {
       const int rank = static_cast<int>(path.size());
-      steps_.push_back(relaxed_iterations(path.back()->body, rank).intersect_params(kernel.context));
+      steps_.push_back(relaxed_iterations(path.back()->body, rank, kernel.context));
       all = all.unite(
           steps_.back().apply(tuple_map(rank, step_coordinates(levels_, path, coordinates(rank, 0, rank)))));
     }

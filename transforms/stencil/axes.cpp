@@ -98,21 +98,25 @@ void cut_in_the_middle(Kernel& kernel, const Sweeps& sweeps, int axis, const End
   }
 }
 
-/// C's `/` rounds a negative size the other way, which gives a point such as `n / 2` a case that no grid has.
-void rule_out_negative_sizes(Kernel& kernel, Sweeps& sweeps) {
-  for (Site& site : sweeps.sites) {
-    for (auto& position : site.position) {
-      if (!position || position->isa_aff()) continue;
-      for (const std::string& name : parameter_names(position->space())) {
-        const isl::set natural = parameter_function(0, name).ge_set(constant_function(0, 0)).params();
-        const isl::pw_aff simpler = position->intersect_params(natural).gist_params(natural).coalesce();
-        if (isl_pw_aff_n_piece(simpler.get()) >= isl_pw_aff_n_piece(position->get())) continue;
-        position = simpler;
-        if (kernel.context.is_subset(natural)) continue;
-        kernel.context = kernel.context.intersect(natural);
-        kernel.requirements.push_back({natural, name + " is negative"});
-      }
-    }
+/// The parameters for which the statements that run along all axes, or the others, have instances.
+isl::set parameters_with_work(const Sweeps& sweeps, bool along_all_axes) {
+  isl::set some = isl::set::empty(all_parameters().space());
+  for (const Site& site : sweeps.sites)
+    if ((std::ranges::count(site.axis_loops, nullptr) == 0) == along_all_axes)
+      some = some.unite(site.place.statement->domain.params());
+  return some;
+}
+
+/// A border or a point may be set even if a size is negative, and C's `/` then rounds the other way. Such
+/// cases would multiply the bounds of every tile, and are left to the original loops.
+void rule_out_negative_sizes(Kernel& kernel, const Sweeps& sweeps) {
+  const isl::set swept = parameters_with_work(sweeps, true);
+  const isl::set beside = parameters_with_work(sweeps, false);
+  for (const std::string& name : parameter_names(swept.space())) {
+    const isl::set natural = parameter_function(0, name).ge_set(constant_function(0, 0)).params();
+    if (!swept.is_subset(natural) || beside.intersect(kernel.context).is_subset(natural)) continue;
+    kernel.context = kernel.context.intersect(natural);
+    kernel.requirements.push_back({natural, name + " is negative"});
   }
 }
 
@@ -142,6 +146,9 @@ class AxisLayout {
   Sweeps sweeps() {
     Sweeps found = sweeps_of(kernel_, time_loop_, static_cast<int>(middles_.size()));
     rule_out_negative_sizes(kernel_, found);
+    for (Site& site : found.sites)
+      for (auto& position : site.position)
+        if (position && !position->isa_aff()) position = position->gist_params(kernel_.context).coalesce();
     return found;
   }
 
