@@ -14,6 +14,7 @@
 #include "polyhedral/isl_expr.h"
 #include "polyhedral/nest.h"
 #include "polyhedral/overlap.h"
+#include "polyhedral/rows_apart.h"
 #include "polyhedral/spans.h"
 
 namespace floe {
@@ -84,6 +85,7 @@ std::vector<Test> parameter_tests(const Kernel& kernel) {
   isl::set known = all_parameters();
   for (const Parameter& parameter : kernel.parameters) {
     const Variable& variable = parameter.variable;
+    if (!is_integer(variable->type)) continue;
     if (variable->type->bytes == 8)
       tests.push_back(
           {call_helper(kHuge, int_type(), {reference(variable)}), variable->name + " is too large"});
@@ -113,7 +115,8 @@ isl::set simplified(const isl::set& cells) {
 
 class OverlapTests {
  public:
-  explicit OverlapTests(const Kernel& kernel) : kernel_(kernel), pairs_(pairs_to_test(kernel)) {}
+  explicit OverlapTests(const Kernel& kernel)
+      : kernel_(with_rows_apart(kernel)), pairs_(pairs_to_test(kernel_)) {}
 
   [[nodiscard]] Stmt code(const Variable& obstacle) const {
     std::map<int, Array> spanned;
@@ -292,7 +295,7 @@ class OverlapTests {
     return block(statements);
   }
 
-  const Kernel& kernel_;
+  Kernel kernel_;
   std::vector<std::pair<Array, Array>> pairs_;
 };
 

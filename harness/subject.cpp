@@ -6,6 +6,7 @@
 #include "ast/print.h"
 #include "ast/rewrite.h"
 #include "polyhedral/footprint.h"
+#include "polyhedral/rows_apart.h"
 
 namespace floe::harness {
 namespace {
@@ -291,7 +292,7 @@ Subject make_subject(std::size_t index, std::string name, const Kernel& original
                   .transformed = &transformed,
                   .inputs = find_inputs(original),
                   .sizes = {},
-                  .footprints = find_footprints(original)};
+                  .footprints = find_footprints(with_rows_apart(original))};
   find_sizes(subject);
   subject.has_hidden_accesses = has_hidden_accesses(subject);
   subject.is_worth_calling = is_worth_calling(subject);

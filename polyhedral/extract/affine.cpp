@@ -145,7 +145,7 @@ class AffineReader::Reading {
       return value && expr->text == "-" ? value->neg() : value;
     }
     if (is_binary(expr, {"+", "-", "*"})) return ring_operation(expr);
-    if (is_binary(expr, {"/", "%", "<<", ">>", "&"})) return by_constant(expr);
+    if (is_binary(expr, {"/", "%", "<<", ">>", "&", "^"})) return by_constant(expr);
     if (expr->kind == ExprKind::Conditional) return choice(expr);
     return expr->kind == ExprKind::Call ? call(expr) : std::nullopt;
   }
@@ -171,6 +171,7 @@ class AffineReader::Reading {
     const auto number = b ? small_constant(*b) : std::nullopt;
     if (!a || !number) return std::nullopt;
     const std::string& op = expr->text;
+    if (op == "^") return *number == 1 ? Affine(a->add_constant(1).sub(a->mod(2).scale(2))) : std::nullopt;
     if (op == "&")
       return *number >= 0 && std::has_single_bit(static_cast<std::uint64_t>(*number + 1))
                  ? Affine(a->mod(*number + 1))
@@ -261,6 +262,7 @@ isl::set AffineReader::possible_parameters(bool only_large) const {
   isl::set possible = all_tuples(0).intersect_params(kernel_.context);
   for (const Parameter& parameter : kernel_.parameters) {
     const Variable& variable = parameter.variable;
+    if (!is_integer(variable->type)) continue;
     const isl::pw_aff value = parameter_function(0, variable->name);
     const isl::pw_aff limit = constant_function(0, kLargestParameter);
     possible = possible.subtract(out_of_range(value, variable->type))

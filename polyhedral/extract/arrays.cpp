@@ -277,6 +277,8 @@ class ArrayBuilder {
                                     .location = implied.location});
     };
     if (implied.is_ordered) add(token(hidden_state_, "hidden state"), true);
+    for (const Group& group : groups_)
+      if (implied.is_swap && stores_.is_behind_swapped(group.path)) add(group.array, true);
     if (!implied.reads_memory) return;
     for (const Group& group : groups_)
       if (group.path.is_in_memory() && is_in_reach(group, statement)) add(group.array, implied.writes_memory);

@@ -103,7 +103,7 @@ std::optional<CountedLoop> as_counted_loop(const Stmt& loop, const Expr& first, 
                        "the test of loop " + source->name + " wraps around"))
     return std::nullopt;
   inside.where = is_bounded(running) ? running : running.intersect(extended(ends, 1)).coalesce();
-  return CountedLoop{*increment, inside, exits, body};
+  return CountedLoop{*increment, inside, exits, travelled.scale_down(std::abs(step)).floor(), body};
 }
 
 }  // namespace floe

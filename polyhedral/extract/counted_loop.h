@@ -8,9 +8,10 @@ namespace floe {
 /// A loop whose iterations are known before it starts, as an affine set.
 struct CountedLoop {
   Increment increment;
-  Scope inside;    ///< With the loop's counter last.
-  isl::set exits;  ///< The points at which its test fails and ends it.
-  Stmt body;       ///< With the rest of the loop's step at its end, and no `continue`.
+  Scope inside;       ///< With the loop's counter last.
+  isl::set exits;     ///< The points at which its test fails and ends it.
+  isl::pw_aff trips;  ///< Those before a point of `inside` or of `exits`.
+  Stmt body;          ///< With the rest of the loop's step at its end, and no `continue`.
 };
 
 /// The variable that a loop steps and tests, if there is one.

@@ -8,9 +8,11 @@
 #include "ast/rewrite.h"
 #include "polyhedral/dependences.h"
 #include "polyhedral/expansion.h"
+#include "polyhedral/extract/swapped_arrays.h"
 #include "polyhedral/extract/unread.h"
 #include "polyhedral/extract/walk.h"
 #include "polyhedral/isl.h"
+#include "polyhedral/nest.h"
 #include "polyhedral/overlap.h"
 
 namespace floe {
@@ -37,32 +39,85 @@ bool may_overwrite_integers(const Kernel& kernel, std::size_t first_alias) {
                      });
 }
 
-Kernel try_to_model(const std::shared_ptr<const Region>& region, Stores& stores) {
-  Kernel kernel;
-  kernel.region = region;
-  kernel.context = all_parameters();
-  model_region(kernel, stores);
-  remove_unread_assignments(kernel, stores);
-  expand_scalars(kernel);
-  const std::size_t views = kernel.aliases.size();
-  plan_overlap_tests(kernel);
-  if (may_overwrite_integers(kernel, views)) stores.add_wild_access(true);
-  return kernel;
+/// Whether a statement of the source that assigns to the pointer is still in the model, or one in a loop.
+bool is_still_swapped(const Kernel& kernel, const Expr& pointer) {
+  return std::ranges::any_of(placements(kernel.body), [&](const Placement& place) {
+    const Statement& statement = *place.statement;
+    return (!statement.names.empty() || !place.loops.empty()) &&
+           std::ranges::any_of(statement.accesses, [&](const Access& access) {
+             return access.writes && access.lvalue && equal(access.lvalue, pointer);
+           });
+  });
 }
+
+/// Swapped pointers are read in the best of three ways that works: as entries of a table, with no swap left;
+/// as arrays of their own, which each swap reads and writes; or as unknown pointers.
+class Extractor {
+ public:
+  explicit Extractor(const Region& region)
+      : region_(std::make_shared<const Region>(region)), tabled_(find_swapped_pointers(region.body)) {
+    keep_swaps_if([](const Expr& pointer) { return !pointer->variable; });
+  }
+
+  Kernel run() {
+    // Each round knows more stores or tables than the last, or expects less of a swap.
+    for (Stores stores(region_->body, swapped_);;) {
+      try {
+        Kernel kernel = try_to_model(stores);
+        if (stores.confirm()) return kernel;
+      } catch (const StartAgain&) {
+        stores = Stores(region_->body, swapped_);
+      }
+    }
+  }
+
+ private:
+  /// Gives up on a table for each group with such a pointer, and returns whether there was one.
+  bool keep_swaps_if(const std::function<bool(const Expr&)>& is_needed) {
+    const auto moved = std::erase_if(tabled_, [&](const Swapped& group) {
+      if (std::ranges::none_of(group, is_needed)) return false;
+      swapped_.push_back(group);
+      return true;
+    });
+    if (moved == 0 && !tables_.all().empty()) return false;
+    tables_ = {};
+    for (const Swapped& group : tabled_) tables_.join(group);
+    return moved > 0;
+  }
+
+  Kernel try_to_model(Stores& stores) {
+    Kernel kernel;
+    kernel.region = region_;
+    kernel.context = all_parameters();
+    model_region(kernel, stores, tables_);
+    if (keep_swaps_if([&](const Expr& pointer) { return is_still_swapped(kernel, pointer); }))
+      throw StartAgain();
+    if (!share_footprints(kernel, swapped_)) {
+      swapped_.clear();
+      throw StartAgain();
+    }
+    remove_unread_assignments(kernel, stores);
+    expand_scalars(kernel);
+    const std::size_t views = kernel.aliases.size();
+    plan_overlap_tests(kernel);
+    if (may_overwrite_integers(kernel, views)) stores.add_wild_access(true);
+    return kernel;
+  }
+
+  std::shared_ptr<const Region> region_;
+  std::vector<Swapped> tabled_;
+  std::vector<Swapped> swapped_;
+  PointerTables tables_;
+};
 
 }  // namespace
 
 Kernel extract(const Region& region) {
   check_size(region);
-  const auto shared = std::make_shared<const Region>(region);
-  Stores stores(region.body);
   Kernel kernel;
   try {
     with_isl_budget("this region", [&] {
-      // Each round knows more stores than the last, and there are only so many.
-      do {
-        kernel = try_to_model(shared, stores);
-      } while (!stores.confirm());
+      kernel = Extractor(region).run();
       derive_dependences(kernel, kernel.arrays);
     });
   } catch (Refusal& refusal) {

@@ -187,15 +187,24 @@ class MentionFinder {
     const auto path = expr->variable ? written_path : path_of(values_.resolved(expr));
     if (expr->type->is_volatile || (path && path->root->storage == Storage::ThreadLocal))
       imply({.is_ordered = true, .text = to_c(expr), .location = expr->location});
-    if (!path || !stores_.has_stable_pointers(*path)) {
+    if (!path || !stores_.has_stable_pointers(*path, During::Sweep)) {
       if (use != Use::Address) imply({true, writes, false, to_c(expr), expr->location});
       return with_parts_read(expr);
     }
     if (locals_.contains(path->root)) return with_parts_read(expr);
-    if (writes) stores_.add_store(*path);
+    if (writes) note_store(*path, expr);
     const bool is_fixed = is_named && path->steps.empty() && !path->is_in_memory() &&
                           expr->type->kind != TypeKind::Array && !stores_.may_change(*path);
     return is_fixed ? expr : mention(*path, use, expr);
+  }
+
+  void note_store(const Path& path, const Expr& lvalue) {
+    stores_.add_store(path);
+    const auto written = path_of(lvalue);
+    if (written && stores_.is_swapped(*written))
+      imply({.text = "the swap of " + to_c(lvalue), .location = lvalue->location, .is_swap = true});
+    else if (stores_.may_overwrite_swapped(path))
+      stores_.add_wild_access(true);
   }
 
   /// An lvalue that is not modelled, with the values that lead to it read.

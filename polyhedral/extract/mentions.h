@@ -20,6 +20,7 @@ struct Implied {
   bool is_ordered = false;  ///< Against others that are.
   std::string text;
   Location location;
+  bool is_swap = false;  ///< It changes what the arrays behind the swapped pointers are.
 };
 
 /// A statement whose body has an Access node for each mention, numbered alike.

@@ -1,5 +1,7 @@
 #include "polyhedral/extract/values.h"
 
+#include <algorithm>
+
 #include "ast/build.h"
 
 namespace floe {
@@ -24,8 +26,9 @@ Expr inline_calls(const Expr& expr) {
   });
 }
 
-/// The variable that a whole statement assigns to, and what.
-std::pair<Variable, Expr> assignment_in(const Stmt& stmt) {
+}  // namespace
+
+Assignment assignment_in(const Stmt& stmt) {
   if (stmt->kind == StmtKind::Declare) return {stmt->variable, stmt->value};
   const Expr& store = stmt->value;
   if (!is_store(store) || store->operands[0]->kind != ExprKind::Variable) return {};
@@ -40,10 +43,22 @@ std::pair<Variable, Expr> assignment_in(const Stmt& stmt) {
   return {target->variable, binary(op, target, convert(target->type, amount))};
 }
 
-}  // namespace
+Expr spelt_as(const Type& type, const Expr& value) {
+  return cast(type, value->kind == ExprKind::Convert && value->text.empty() ? value->operands[0] : value);
+}
+
+Values::Values(Stores& stores, PointerTables& tables) : stores_(&stores), tables_(&tables) {
+  for (const auto& [table, members] : tables.all()) {
+    for (int k = 0; k < std::ssize(members); ++k) {
+      const Variable& variable = members[k]->variable;
+      if (variable && (variable->type->kind == TypeKind::Array || stores.is_only_named(variable)))
+        known_[variable] = subscript(reference(table), integer(k));
+    }
+  }
+}
 
 Expr Values::resolved(const Expr& expr) const {
-  return inline_calls(substitute(with_counters(expr), known_));
+  return tables_->with_choices_as_entries(inline_calls(substitute(with_counters(expr), known_)), *stores_);
 }
 
 Expr Values::value_of(const Variable& variable) const {
@@ -59,15 +74,20 @@ void Values::set(const Variable& variable, const Expr& value) {
   const bool is_pointer = type->kind == TypeKind::Pointer;
   if (!value || !(is_integer(type) || is_pointer) || !stores_->is_only_named(variable)) return;
   if (is_pointer && !(value->type->element && same_type(type->element, value->type->element))) return;
-  if (!is_worth_keeping(value) || !stores_->is_stable(value)) return;
-  known_[variable] =
-      is_pointer
-          ? value
-          : cast(type, value->kind == ExprKind::Convert && value->text.empty() ? value->operands[0] : value);
+  if (!is_worth_keeping(value) || stores_->is_swapped({variable}) ||
+      !stores_->is_stable(value, is_pointer ? During::Sweep : During::Region))
+    return;
+  known_[variable] = is_pointer ? tables_->with_choices_as_entries(value, *stores_) : spelt_as(type, value);
+}
+
+void Values::forget_if_swapped_in(const Stmt& stmt) {
+  if (std::ranges::any_of(stores_in(stmt), [&](const Path& path) { return stores_->is_swapped(path); }))
+    std::erase_if(known_, [&](const auto& entry) { return !stores_->is_stable(entry.second); });
 }
 
 void Values::forget_set_in(const Stmt& stmt) {
   for (const Variable& variable : variables_set_in(stmt)) known_.erase(variable);
+  forget_if_swapped_in(stmt);
 }
 
 void Values::execute(const Stmt& stmt, const std::function<void()>& read) {
@@ -76,6 +96,7 @@ void Values::execute(const Stmt& stmt, const std::function<void()>& read) {
   const Expr result = value ? resolved(value) : nullptr;
   read();
   if (target) set(target, result);
+  forget_if_swapped_in(stmt);
 }
 
 void Values::join(const Expr& condition, const Values& then, const Values& otherwise) {

@@ -5,9 +5,11 @@
 #include <algorithm>
 
 #include "ast/build.h"
+#include "ast/index.h"
 #include "polyhedral/extract/arrays.h"
 #include "polyhedral/extract/counted_loop.h"
 #include "polyhedral/extract/exact_index.h"
+#include "polyhedral/extract/periodic.h"
 #include "polyhedral/isl.h"
 #include "polyhedral/isl_expr.h"
 #include "polyhedral/nest.h"
@@ -53,15 +55,16 @@ std::string loop_name(const Stmt& loop) {
 
 class Walker {
  public:
-  Walker(Kernel& kernel, Stores& stores)
+  Walker(Kernel& kernel, Stores& stores, PointerTables& tables)
       : kernel_(kernel),
         stores_(stores),
         reader_(kernel, stores),
-        values_(stores),
+        values_(stores, tables),
         source_(with_idioms_rewritten(kernel.region->body)) {}
 
   void run() {
     name_statements(source_);
+    values_.tables().declare_in(kernel_);
     for (const auto& [variable, value] : kernel_.region->known_on_entry) assume_value(variable, value);
     walk(source_, {{{}, all_tuples(0)}}, kernel_.body);
     build_arrays(kernel_, drafts_, declared_, reader_, stores_);
@@ -98,7 +101,23 @@ class Walker {
       if (stmt->kind == StmtKind::Declare && !kernel_.region->named_after.contains(stmt->variable))
         declared_[stmt->variable] = around.scope.rank();
       add_statement(stmt, around, out);
+      if (stmt->kind == StmtKind::Declare) read_as_table(stmt);
     }
+  }
+
+  /// `double *buf[2] = {a, b};` is the table of a and b, if its entries never change.
+  void read_as_table(const Stmt& declaration) {
+    const Variable& variable = declaration->variable;
+    const Expr& list = declaration->value;
+    const auto sets_entry = [&](const Path& path) { return path.root == variable && path.steps.size() == 1; };
+    if (!list || variable->type->kind != TypeKind::Array || variable->is_addressed ||
+        variable->type->element->kind != TypeKind::Pointer || list->operands.empty() ||
+        list->text.find('=') != std::string::npos || std::ranges::any_of(stores_in(source_), sets_entry))
+      return;
+    const std::vector<Expr> entries = values_.tables().entries_for(values_.resolved(list)->operands, stores_);
+    for (int k = 0; k < std::ssize(entries); ++k)
+      if (index_constant(entries[k]->operands[1]) != k) return;
+    if (!entries.empty()) values_.bind_counter(variable, entries[0]->operands[0]);
   }
 
   Draft& add_draft(const Stmt& stmt, const Surroundings& around, Values& values) {
@@ -220,6 +239,7 @@ class Walker {
         for (const Expr& part : comma_parts(init->value)) walk(evaluate(part), around, out);
     }
     const Expr first = first_value(stmt, around);
+    const Values before = values_;
     values_.forget_set_in(stmt);
     assigned_.merge(variables_set_in(stmt));
     const Values throughout = values_;
@@ -227,13 +247,17 @@ class Walker {
     Loop loop = new_loop(kernel_, loop_name(stmt));
     loop.location = stmt->location;
     loop.was_parallel = stmt->marks.parallel;
-    counted ? fill_counted(stmt, *counted, around, loop) : fill_pinned(stmt, around, loop);
+    const auto periodic =
+        counted ? PeriodicVariables(counted->body, before, reader_, stores_) : PeriodicVariables();
+    counted ? fill_counted(stmt, *counted, periodic, around, loop) : fill_pinned(stmt, around, loop);
     out.emplace_back(std::move(loop));
     values_ = throughout;
     if (counted) set_final_value(stmt, *counted, around, out);
+    if (counted && !periodic.is_empty()) set_final_values(periodic, *counted, around, out);
   }
 
-  void fill_counted(const Stmt& stmt, const CountedLoop& counted, Surroundings around, Loop& loop) {
+  void fill_counted(const Stmt& stmt, const CountedLoop& counted, const PeriodicVariables& periodic,
+                    Surroundings around, Loop& loop) {
     const Variable& source = counted.increment.variable;
     loop.is_descending = counted.increment.step < 0;
     around.scope = counted.inside;
@@ -248,7 +272,11 @@ class Walker {
       note_reads(rewrite(stmt->condition,
                          [](const Expr& part) { return is_store(part) ? part->operands[0] : part; }),
                  tested);
-    walk(counted.body, around, loop.body);
+    if (!periodic.is_empty())
+      for (const auto& [variable, value] : periodic.carried_after(index_at(counted.trips, around.scope)))
+        values_.bind_counter(variable, value);
+    for (const Stmt& child : counted.body->children)
+      if (!periodic.absorb(child, values_)) walk(child, around, loop.body);
   }
 
   void fill_pinned(const Stmt& stmt, Surroundings around, Loop& loop) {
@@ -286,6 +314,27 @@ class Walker {
     add_statement(evaluate(assign("=", reference(source), typed)), around, out);
   }
 
+  [[nodiscard]] Expr index_at(const isl::pw_aff& function, const Scope& scope) const {
+    return value_expr(function.gist(scope.where), names_of(kernel_.parameters), scope.counters);
+  }
+
+  /// Those that nothing reads are cleared away later.
+  void set_final_values(const PeriodicVariables& periodic, const CountedLoop& counted, Surroundings around,
+                        Nodes& out) {
+    const int rank = around.scope.rank();
+    std::vector<isl::pw_aff> exit = coordinates(rank, 0, rank);
+    exit.push_back(least_output(as_relation(counted.exits, rank), 0));
+    const isl::pw_aff trips = compose(counted.trips, rank, exit);
+    const auto store = [&](const Assignment& last) {
+      add_statement(evaluate(assign("=", reference(last.target), last.value)), around, out);
+    };
+    std::ranges::for_each(periodic.carried_after(index_at(trips, around.scope)), store);
+    const Values without_temporaries = values_;
+    around.scope = around.scope.within(trips.gt_set(constant_function(rank, 0)));
+    std::ranges::for_each(periodic.temporaries_after(index_at(trips, around.scope)), store);
+    values_ = without_temporaries;
+  }
+
   void record_source_accesses() {
     std::vector<Access> all;
     for (const Draft& draft : drafts_) {
@@ -311,6 +360,8 @@ class Walker {
 
 }  // namespace
 
-void model_region(Kernel& kernel, Stores& stores) { Walker(kernel, stores).run(); }
+void model_region(Kernel& kernel, Stores& stores, PointerTables& tables) {
+  Walker(kernel, stores, tables).run();
+}
 
 }  // namespace floe

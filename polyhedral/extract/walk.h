@@ -1,10 +1,9 @@
 #pragma once
-#include "polyhedral/extract/stores.h"
-#include "polyhedral/kernel.h"
+#include "polyhedral/extract/pointer_tables.h"
 
 namespace floe {
 
 /// One pass over the source that fills in the kernel's parameters, arrays, loops and statements.
-void model_region(Kernel& kernel, Stores& stores);
+void model_region(Kernel& kernel, Stores& stores, PointerTables& tables);
 
 }  // namespace floe
