@@ -21,6 +21,8 @@ isl::id callee_of(const isl::ast_node_user& node) {
   return node.expr().as<isl::ast_expr_op>().arg(0).as<isl::ast_expr_id>().id();
 }
 
+bool is_interior(const isl::ast_node_user& node) { return callee_of(node).name().starts_with('I'); }
+
 bool has_header(const Loop& loop) {
   const Statement* first = loop.body.front().statement();
   return first != nullptr && first->is_header;
@@ -37,6 +39,20 @@ Stmt filled(const Stmt& header, const Stmt& body) {
   });
 }
 
+int variables_in(const Expr& expr) {
+  int count = 0;
+  visit(expr, [&](const Expr& part) { count += part->variable ? 1 : 0; });
+  return count;
+}
+
+/// A loop around the code that is being converted. One that makes a single trip has no counter, and a
+/// constant takes its place where its value would be long to repeat.
+struct OpenLoop {
+  const Loop* loop = nullptr;
+  Variable counter = {};
+  std::vector<Stmt> constants = {};
+};
+
 class Scanner {
  public:
   Scanner(Kernel& kernel, const Frames& frames)
@@ -48,15 +64,20 @@ class Scanner {
 
   Stmt scan() {
     if (!schedule_.tree) return block({});
-    const isl::ast_build build =
-        isl::ast_build::from_context(kernel_.context)
-            .set_at_each_domain([&](const isl::ast_node& node, const isl::ast_build& here) {
-              return with_subscripts(node, here);
-            });
-    return declared_in(0, convert(build.node_from(*schedule_.tree)));
+    for (const Interior& interior : schedule_.interiors)
+      interiors_.push_back(generate(interior.tree, interior.context));
+    return declared_in(0, convert(generate(*schedule_.tree, kernel_.context)));
   }
 
  private:
+  isl::ast_node generate(const isl::schedule& tree, const isl::set& context) {
+    return isl::ast_build::from_context(context)
+        .set_at_each_domain([&](const isl::ast_node& node, const isl::ast_build& here) {
+          return is_interior(node.as<isl::ast_node_user>()) ? node : with_subscripts(node, here);
+        })
+        .node_from(tree);
+  }
+
   /// Has isl simplify the temporaries' subscripts in terms of the loops around this copy of the statement.
   isl::ast_node with_subscripts(const isl::ast_node& node, const isl::ast_build& build) {
     const Statement* statement = schedule_.statements[number_in(callee_of(node.as<isl::ast_node_user>()))];
@@ -111,6 +132,7 @@ class Scanner {
     const Expr limit = index_add(from_isl(test.arg(1), names_), test.isa<isl::ast_expr_op_le>() ? 1 : 0);
     names_[iterator] = index_multiply(direction, reference(counter));
     // isl may interleave strided statements with a short loop of its own, which has none of the marks.
+    const Variable outer_counter = std::exchange(counter_, counter);
     const Loop interleaving{.name = loop.name, .is_descending = loop.is_descending, .body = {}};
     loop_ = &interleaving;
     const bool was_in_vector_loop =
@@ -119,6 +141,7 @@ class Scanner {
                              direction->value * from_isl(node.inc(), names_)->value, convert(node.body()));
     is_in_vector_loop_ = was_in_vector_loop;
     loop_ = &loop;
+    counter_ = outer_counter;
     result.marks = loop.marks;
     result.marks.jam = is_jammed(loop);
     result.loop = loop.id;
@@ -153,7 +176,11 @@ class Scanner {
 
   Stmt convert_body(const Loop& loop, const isl::ast_node& node) {
     if (only_header_ && only_header_ != &loop) return nullptr;
-    const Stmt body = declared_in(loop.id, convert(node));
+    open_.push_back({&loop, std::exchange(counter_, nullptr)});
+    const Stmt inside = declared_in(loop.id, convert(node));
+    const Stmt body = block({block(open_.back().constants), inside});
+    counter_ = open_.back().counter;
+    open_.pop_back();
     if (loop.role) return section(*loop.role, body);
     if (!has_header(loop)) return body;
     // The header comes with whatever guards isl has put around it.
@@ -177,19 +204,52 @@ class Scanner {
     return block(statements);
   }
 
+  /// isl names the counters of each tree alike, so those around an interior are saved from it.
+  Stmt convert_interior(const isl::ast_node_user& node) {
+    const std::size_t number = number_in(callee_of(node));
+    const IslNames outer = names_;
+    int argument = 0;
+    for (const std::string& parameter : schedule_.interiors[number].parameters)
+      names_[parameter] = from_isl(node.expr().as<isl::ast_expr_op>().arg(++argument), outer);
+    Stmt code = convert(interiors_[number]);
+    names_ = outer;
+    return code;
+  }
+
   Stmt convert_statement(const isl::ast_node_user& node) {
+    if (is_interior(node)) return convert_interior(node);
     const Statement& statement = *schedule_.statements[number_in(callee_of(node))];
     if (statement.is_header != (only_header_ != nullptr)) return nullptr;
     Stmt body = map_exprs(statement.body, [&](const Expr& expr) { return with_lvalues(statement, expr); });
     const auto call = node.expr().as<isl::ast_expr_op>();
     for (int k = 0; k < std::ssize(statement.counters); ++k)
-      body = substitute_index(body, statement.counters[k], from_isl(call.arg(k + 1), names_));
+      body = substitute_index(body, statement.counters[k],
+                              abbreviated(statement, k, from_isl(call.arg(k + 1), names_)));
     const std::vector<isl::ast_expr>& values =
         subscripts_[number_in(isl::manage(isl_ast_node_get_annotation(node.get())))];
     for (std::size_t k = 0; k < values.size(); ++k)
       body =
           substitute_index(body, storage_.subscripts[&statement][k].placeholder, from_isl(values[k], names_));
     return body;
+  }
+
+  /// The value of one of the statement's counters, or the constant that stands for it.
+  Expr abbreviated(const Statement& statement, int counter, const Expr& value) {
+    if (only_header_ || variables_in(value) < 3) return value;
+    const auto is_named_alike = [&](const OpenLoop& open) {
+      return open.loop->name == statement.counters[counter]->name;
+    };
+    const auto own = std::ranges::find_if(open_, is_named_alike);
+    // Lowering must see how subscripts move with the counters that run in lockstep.
+    const auto is_in_the_way = [&](const OpenLoop& open) {
+      return open.counter && mentions(value, open.counter) &&
+             (&open >= &*own || runs_in_lockstep(*open.loop));
+    };
+    if (own == open_.end() || own->counter || std::ranges::any_of(open_, is_in_the_way)) return value;
+    for (const Stmt& constant : own->constants)
+      if (equal(constant->value, value)) return reference(constant->variable);
+    own->constants.push_back(declare(make_variable(own->loop->name, with_const(index_type(), true)), value));
+    return reference(own->constants.back()->variable);
   }
 
   Expr with_lvalues(const Statement& statement, const Expr& expr) {
@@ -210,9 +270,12 @@ class Scanner {
   StoragePlan storage_;
   Schedule schedule_;
   IslNames names_;
+  std::vector<isl::ast_node> interiors_;
   std::vector<std::vector<isl::ast_expr>> subscripts_;
   const Loop* loop_ = nullptr;         ///< The one whose band is being converted.
   const Loop* only_header_ = nullptr;  ///< The loop whose header alone is wanted.
+  Variable counter_;                   ///< Of `loop_`, once it has one.
+  std::vector<OpenLoop> open_;
   bool is_in_vector_loop_ = false;
   bool is_lane_guarded_ = false;  ///< Some lanes may lie outside the statement's domain.
 };

@@ -96,21 +96,42 @@ class ScheduleBuilder {
         isl::manage(isl_set_set_tuple_id(domain.copy(), scanned_.back().name.copy())));
   }
 
-  /// Outer loops see one statement in place of the body, whose domain holds at least the loop's iterations.
-  isl::schedule summarised(const isl::schedule& body, std::size_t first, const std::string& name) {
+  /// Those instances for which the loops around an interior have its parameters' values.
+  [[nodiscard]] isl::set in_interior(isl::set domain, const std::vector<isl::pw_aff>& transform) const {
+    for (std::size_t depth = 0; depth < parameters_.size(); ++depth)
+      domain =
+          domain.intersect(transform[depth].eq_set(parameter_function(rank_of(domain), parameters_[depth])));
+    return domain;
+  }
+
+  /// The loops around it see one statement, whose domain holds at least their iterations.
+  std::optional<isl::schedule> interior(const Loop& loop, const std::string& mark) {
     const int rank = static_cast<int>(path_.size());
-    isl::union_pw_multi_aff contraction = isl::union_pw_multi_aff::empty(isl_context());
-    for (const Scanned& inner : std::span(scanned_).subspan(first)) {
-      isl::pw_multi_aff values = inner.named(inner.transform[0]);
-      for (int depth = 1; depth < rank; ++depth)
-        values = values.flat_range_product(isl::pw_multi_aff(inner.named(inner.transform[depth])));
-      contraction = contraction.union_add(values.set_range_tuple(name));
-    }
-    scanned_.erase(scanned_.begin() + static_cast<long>(first), scanned_.end());
+    const std::size_t first = scanned_.size();
+    for (int depth = 0; depth < rank; ++depth) parameters_.push_back("#" + std::to_string(depth));
+    const auto tree = sequence(loop.body);
     const std::vector<isl::pw_aff> values = coordinates(rank, 0, rank);
-    isl::schedule outline = introduce(
-        name, in_first_trips(relaxed_iterations(path_.back()->body, rank, kernel_.context), values), values);
-    return isl::manage(isl_schedule_expand(outline.release(), contraction.release(), body.copy()));
+    const isl::set outline = in_first_trips(relaxed_iterations(loop.body, rank, kernel_.context), values);
+    if (tree)
+      result_.interiors.push_back({marked(*tree, mark),
+                                   in_interior(outline, values).params().intersect(kernel_.context),
+                                   parameters_});
+    parameters_.clear();
+    scanned_.erase(scanned_.begin() + static_cast<long>(first), scanned_.end());
+    if (!tree) return std::nullopt;
+    return introduce("I" + std::to_string(result_.interiors.size() - 1), outline, values);
+  }
+
+  std::optional<isl::schedule> body(const Loop& loop, const std::string& mark) {
+    const int depth = static_cast<int>(path_.size()) - 1;
+    bool is_innermost_tile = counts_skewed_tiles(loop, depth);
+    for_each_loop(loop.body, [&](const LoopPath& inner) {
+      is_innermost_tile =
+          is_innermost_tile && !counts_skewed_tiles(*inner.back(), depth + static_cast<int>(inner.size()));
+    });
+    if (is_innermost_tile) return interior(loop, mark);
+    const auto tree = sequence(loop.body);
+    return tree ? std::optional(marked(*tree, mark)) : std::nullopt;
   }
 
   std::optional<isl::schedule> leaf(const Statement& statement) {
@@ -118,7 +139,8 @@ class ScheduleBuilder {
     const bool does_nothing = statement.body->kind == StmtKind::Block && statement.body->children.empty();
     if (does_nothing || domain.intersect_params(kernel_.context).is_empty()) return std::nullopt;
     result_.statements.push_back(&statement);
-    return introduce("S" + std::to_string(result_.statements.size() - 1), domain, statement.transform);
+    return introduce("S" + std::to_string(result_.statements.size() - 1),
+                     in_interior(domain, statement.transform), statement.transform);
   }
 
   std::optional<isl::schedule> loop(const Loop& loop) {
@@ -126,10 +148,7 @@ class ScheduleBuilder {
     const std::size_t first = scanned_.size();
     result_.loops.push_back(&loop);
     path_.push_back(&loop);
-    auto tree = sequence(loop.body);
-    if (tree) tree = marked(*tree, "B" + number);
-    if (tree && counts_skewed_tiles(loop, static_cast<int>(path_.size()) - 1))
-      tree = summarised(*tree, first, "G" + number);
+    auto tree = body(loop, "B" + number);
     if (tree && !loop.is_pinned && !loop.role) tree = marked(banded(*tree, first), "L" + number);
     path_.pop_back();
     return tree;
@@ -159,6 +178,7 @@ class ScheduleBuilder {
   Schedule result_;
   LoopPath path_;
   std::vector<Scanned> scanned_;
+  std::vector<std::string> parameters_;  ///< Of the interior that is being built.
 };
 
 }  // namespace

@@ -1,6 +1,8 @@
 // The commands for time loops, and for threads that wait for their neighbours.
 #include <fmt/format.h>
 
+#include <bit>
+
 #include "recipes/declaring.h"
 #include "transforms/affine/arguments.h"
 #include "transforms/parallel/pipeline.h"
@@ -8,6 +10,8 @@
 
 namespace floe {
 namespace {
+
+constexpr int kMostLanes = 64;
 
 Transformed tile_piece(Kernel kernel, int piece, const std::vector<std::int64_t>& sizes,
                        const std::string& shape) {
@@ -24,6 +28,10 @@ Transformed run_time_tile(Kernel kernel, const Call& call) {
   const std::vector<std::int64_t> sizes = call.list<std::int64_t>("sizes");
   if (sizes.size() < 2) throw Refusal("time_tile needs a height and at least one size in space");
   for (const std::int64_t size : sizes) require_in_range("a tile size", size, 1);
+  // recipes/lua/wavefronts.lua acts on the lanes.
+  const int lanes = call.count("lanes", 1);
+  if (lanes > kMostLanes || !std::has_single_bit(static_cast<unsigned>(lanes)))
+    throw Refusal(fmt::format("the number of lanes must be a power of two up to {}", kMostLanes));
   const Selection loop = call.loop();
   require_changeable(kernel, loop);
   Transformed all{std::move(kernel)};
@@ -44,7 +52,9 @@ Transformed run_time_tile(Kernel kernel, const Call& call) {
 std::vector<Command> time_commands() {
   return {
       {"time_tile",
-       {{"loop"}, {"sizes", Kind::Integer, Count::List}, options({{"shape", Kind::Text}})},
+       {{"loop"},
+        {"sizes", Kind::Integer, Count::List},
+        options({{"shape", Kind::Text}, {"lanes", Kind::Integer}})},
        "tiles a time loop together with its sweeps, for threads and the cache",
        checked(run_time_tile)},
       {"pipeline",

@@ -1,0 +1,80 @@
+-- Vectors for sweeps that work in place, whose rows are recurrences.
+
+local tile_in_time = time_tile
+
+-- Two vectors of doubles hide most of the latency of a point's sum, and their rows' addresses fit in registers.
+local LANES = 8
+local STEEPEST_SKEW = 4
+
+---@class TimeTileOptions
+---@field shape? "wavefront"|"diamond"|"overlapped"
+---@field lanes? integer Rows of an in-place sweep that run side by side; 1 for none.
+
+---Whether each iteration of the loop reads what an earlier one has stored to the grid.
+---@param loop userdata
+---@return boolean
+local function is_recurrence(loop)
+  for _, dependence in ipairs(dependences(loop)) do
+    local distance = dependence.distances[loop.depth]
+    if dependence.kind == "flow" and distance and distance ~= 0 and not dependence.is_reduction then return true end
+  end
+  return false
+end
+
+---Each row starts a few points after the one above it, so that the points on a diagonal are independent.
+---@param row userdata
+---@param column userdata
+---@param lanes integer
+local function vectorize_diagonals(row, column, lanes)
+  for factor = 1, STEEPEST_SKEW do
+    local is_legal = try(function()
+      skew(column, {[row] = factor})
+      vectorize(row, lanes)
+    end)
+    if is_legal then return end
+  end
+end
+
+---@param time userdata[] The time loop's pieces.
+---@return userdata[] columns The innermost loops that are recurrences, each alone in a loop over rows.
+local function recurrences_in(time)
+  local found = {}
+  for _, piece in ipairs(time) do
+    for _, loop in ipairs(loops(piece)) do
+      local row = loop.parent
+      local is_candidate = loop.is_innermost and row.depth > piece.depth and row.lanes == 1 and row.unroll == 1
+      if is_candidate and not is_parallel(loop) and is_recurrence(loop) then found[#found + 1] = loop end
+    end
+  end
+  return found
+end
+
+---@param control userdata The outermost control loop.
+---@param count integer The number of control loops.
+---@return userdata[]
+local function time_loops_under(control, count)
+  local found = {}
+  for _, piece in ipairs(control.pieces) do
+    for _, loop in ipairs(loops(piece)) do
+      if loop.depth == piece.depth + count then found[#found + 1] = loop end
+    end
+  end
+  return found
+end
+
+---@param loop string|userdata
+---@param sizes integer[]
+---@param options? TimeTileOptions
+---@return userdata ... The control loops.
+local function tile_and_vectorize(loop, sizes, options, ...)
+  local controls = table.pack(tile_in_time(loop, sizes, options, ...))
+  local lanes = options and options.lanes or LANES
+  if lanes > 1 then
+    for _, column in ipairs(recurrences_in(time_loops_under(controls[1], controls.n))) do
+      vectorize_diagonals(column.parent, column, lanes)
+    end
+  end
+  return table.unpack(controls)
+end
+
+return {time_tile = tile_and_vectorize}
