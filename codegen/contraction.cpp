@@ -1,21 +1,32 @@
 #include "codegen/contraction.h"
 
 #include <algorithm>
+#include <climits>
+#include <set>
+#include <utility>
 
 #include "ast/build.h"
 #include "ast/index.h"
 #include "ast/rewrite.h"
+#include "polyhedral/expansion.h"
 #include "polyhedral/isl.h"
 #include "polyhedral/isl_expr.h"
-#include "polyhedral/nest.h"
+#include "polyhedral/liveness.h"
+#include "polyhedral/storage.h"
 
 namespace floe {
 namespace {
+
+constexpr std::int64_t kCacheLineBytes = 64;
+/// Padding a row of this many bytes to whole cache lines adds less than a quarter.
+constexpr std::int64_t kShortestPaddedRow = 256;
 
 /// Where one subscript's values lie in each iteration: from `origin`, a function of the iteration, on.
 struct Window {
   isl::pw_aff origin;
   Expr extent;
+  int dimension = 0;
+  bool is_rolling = false;  ///< They are more than `extent`, and wrap around.
 };
 
 /// Siblings that use cells in common.
@@ -53,6 +64,14 @@ std::optional<Window> fixed_window(const isl::map& values) {
   return best;
 }
 
+/// Whether the subscript changes while only the loop at `depth` does.
+bool moves_along(const Statement& statement, const isl::map& subscript, int depth) {
+  std::vector<isl::pw_aff> others = statement.transform;
+  others.erase(others.begin() + depth);
+  const isl::map instances = tuple_map(rank_of(statement.domain), others).intersect_domain(statement.domain);
+  return !instances.reverse().apply_range(subscript).is_single_valued();
+}
+
 class Contractor {
  public:
   Contractor(const Kernel& kernel, StoragePlan& plan, Array array)
@@ -60,29 +79,58 @@ class Contractor {
 
   void place(Nodes& nodes, int scope, int depth) {
     for (const Sharers& sharers : sharers_among(nodes, depth)) {
-      Loop* loop = sharers.nodes.size() == 1 ? sharers.nodes.front()->loop() : nullptr;
-      if (loop && is_private_to_iterations(*sharers.nodes.front(), depth))
-        place(loop->body, loop->id, depth + 1);
-      else
-        allocate(sharers, scope);
+      if (fits_inside(sharers, depth)) {
+        Loop& loop = *sharers.nodes.front()->loop();
+        place(loop.body, loop.id, depth + 1);
+      } else {
+        allocate(sharers, scope, depth);
+      }
     }
   }
 
+  /// Whether the storage is no larger than one for each iteration of `depth` loops, and in part smaller.
+  [[nodiscard]] bool has_gained_on(int depth) const {
+    return outermost_ >= depth && (innermost_ > depth || has_rolled_);
+  }
+
  private:
-  [[nodiscard]] isl::map copy_of(const Access& access) const {
-    return without_outputs(access.cells, array_->expanded_rank, array_->rank() - array_->expanded_rank);
+  [[nodiscard]] isl::map copy_of(const isl::map& cells) const {
+    return without_outputs(cells, array_->expanded_rank, array_->rank() - array_->expanded_rank);
+  }
+
+  [[nodiscard]] isl::map subscript_at(int dimension) const {
+    return tuple_map(array_->expanded_rank, {coordinate(array_->expanded_rank, dimension)});
+  }
+
+  const isl::map& copies_used_by(const Statement& statement) const {
+    auto known = copies_.find(&statement);
+    if (known == copies_.end())
+      known =
+          copies_.emplace(&statement, copy_of(cells_of(statement, array_)).intersect_params(kernel_.context))
+              .first;
+    return known->second;
   }
 
   [[nodiscard]] std::optional<isl::map> cells_in(Node& node, int depth) const {
     std::optional<isl::map> cells;
-    for_each_use(node, array_, [&](const Statement& statement, const Access& access) {
-      const isl::map own = loop_values(statement, depth)
-                               .reverse()
-                               .apply_range(copy_of(access))
-                               .intersect_params(kernel_.context);
+    const Statement* last = nullptr;
+    for_each_use(node, array_, [&](const Statement& statement, const Access&) {
+      if (std::exchange(last, &statement) == &statement) return;
+      const isl::map own = loop_values(statement, depth).reverse().apply_range(copies_used_by(statement));
       cells = cells ? cells->unite(own) : own;
     });
     return cells ? std::optional(cells->coalesce()) : std::nullopt;
+  }
+
+  /// Whether the storage can be declared in the one loop that uses it. Around a dealt loop, threads are in
+  /// different iterations at once, so there it must go all the way in.
+  [[nodiscard]] bool fits_inside(const Sharers& sharers, int depth) const {
+    Loop* loop = sharers.nodes.size() == 1 ? sharers.nodes.front()->loop() : nullptr;
+    if (!loop || !is_private_to_iterations(*sharers.nodes.front(), depth)) return false;
+    if (loop->marks.is_dealt || !has_dealt_loop(*loop)) return true;
+    return std::ranges::all_of(sharers_among(loop->body, depth + 1), [&](const Sharers& inner) {
+      return fits_inside(inner, depth + 1) && has_dealt_loop(*inner.nodes.front()->loop());
+    });
   }
 
   [[nodiscard]] std::vector<Sharers> sharers_among(Nodes& nodes, int depth) const {
@@ -97,6 +145,7 @@ class Contractor {
         joined.cells = joined.cells.unite(group.cells);
         return true;
       });
+      std::ranges::sort(joined.nodes);
       groups.push_back(std::move(joined));
     }
     return groups;
@@ -121,23 +170,83 @@ class Contractor {
     return {extended(least, domain_rank(values)), index_max(extent, integer(1))};
   }
 
-  void allocate(const Sharers& sharers, int scope) {
+  /// Whether a modulus on the subscript would be computed in the lanes of a vector, or for each element
+  /// stored.
+  [[nodiscard]] bool moves_in_inner_loop(const Sharers& sharers, int depth, int dimension) const {
+    std::set<const Statement*> users;
+    for (Node* node : sharers.nodes)
+      for_each_use(*node, array_,
+                   [&](const Statement& statement, const Access&) { users.insert(&statement); });
+    return std::ranges::any_of(placements(kernel_.body), [&](const Placement& place) {
+      if (!users.contains(place.statement)) return false;
+      const std::vector<Access>& accesses = place.statement->accesses;
+      auto chosen = std::ranges::find_if(
+          accesses, [&](const Access& access) { return access.array == array_ && access.writes; });
+      if (chosen == accesses.end()) chosen = std::ranges::find(accesses, array_, &Access::array);
+      for (int level = depth; level < std::ssize(place.loops); ++level) {
+        const Loop& loop = *place.loops[level];
+        if ((loop.marks.lanes > 1 || (chosen->writes && !has_inner_loops(loop))) &&
+            moves_along(*place.statement, copy_of(chosen->cells).apply_range(subscript_at(dimension)), level))
+          return true;
+      }
+      return false;
+    });
+  }
+
+  /// A modulus is worth its cost where it at least halves the window.
+  void roll(Window& window, const Sharers& sharers, int depth) {
+    if (moves_in_inner_loop(sharers, depth, window.dimension)) return;
+    const auto modulus = rolling_modulus(kernel_, {sharers.nodes.begin(), sharers.nodes.end()}, depth, array_,
+                                         window.dimension);
+    if (!modulus || 2 * *modulus > index_constant(window.extent).value_or(INT64_MAX)) return;
+    window.extent = integer(*modulus);
+    window.is_rolling = has_rolled_ = true;
+  }
+
+  /// Gives long rows whole cache lines, with each cell where it lies in a line of a grid whose rows have too.
+  void pad(std::vector<Window>& windows, const isl::set& iterations) const {
+    Window& row = windows.back();
+    const std::int64_t bytes = array_->root->type->bytes;
+    const bool is_long =
+        bytes > 0 && kCacheLineBytes % bytes == 0 &&
+        index_constant(row.extent).value_or(kShortestPaddedRow) * bytes >= kShortestPaddedRow;
+    if (row.is_rolling) return;
+    if (array_->padding > 0 || windows.size() < 2 || !is_long) {
+      row.extent = index_add(row.extent, array_->padding);
+      return;
+    }
+    const std::int64_t line = kCacheLineBytes / bytes;
+    const std::int64_t lead = as_constant(row.origin.mod(line).intersect_domain(iterations)).value_or(0);
+    row.origin = row.origin.add_constant(-lead);
+    row.extent = index_multiply(integer(line),
+                                index_binary("/", index_add(row.extent, lead + line - 1), integer(line)));
+  }
+
+  void allocate(const Sharers& sharers, int scope, int depth) {
+    outermost_ = std::min(outermost_, depth);
+    innermost_ = std::max(innermost_, depth);
     const isl::map cells = sharers.cells.coalesce();
-    const std::vector<int> dimensions = essential_outputs(cells);
     std::vector<Window> windows;
-    for (const int dimension : dimensions)
-      windows.push_back(window(cells.apply_range(
-          tuple_map(array_->expanded_rank, {coordinate(array_->expanded_rank, dimension)}))));
+    for (const int dimension : essential_outputs(cells)) {
+      Window& added = windows.emplace_back(window(cells.apply_range(subscript_at(dimension))));
+      added.dimension = dimension;
+      roll(added, sharers, depth);
+      if (added.is_rolling && added.extent->value == 1) windows.pop_back();
+    }
     Type type = with_const(array_->root->type, false);
-    for (std::size_t k = windows.size(); k-- > 0;)
-      type = array_of(type, index_add(windows[k].extent, k + 1 == windows.size() ? array_->padding : 0));
+    if (!windows.empty()) pad(windows, cells.domain());
+    for (std::size_t k = windows.size(); k-- > 0;) type = array_of(type, windows[k].extent);
     const Variable storage = make_variable(array_->root->name, type);
     plan_.declarations[scope].push_back(storage);
     for (Node* node : sharers.nodes) {
       for_each_use(*node, array_, [&](Statement& statement, Access& access) {
         Expr copy = reference(storage);
-        for (std::size_t k = 0; access.lvalue && k < windows.size(); ++k)
-          copy = subscript(copy, pending(statement, access, dimensions[k], windows[k].origin));
+        for (std::size_t k = 0; access.lvalue && k < windows.size(); ++k) {
+          // The offset from the origin is never negative, so C's remainder is the modulus.
+          const Expr offset = pending(statement, access, windows[k].dimension, windows[k].origin);
+          copy =
+              subscript(copy, windows[k].is_rolling ? index_binary("%", offset, windows[k].extent) : offset);
+        }
         access.lvalue = substitute(access.lvalue, {{array_->root, copy}});
       });
     }
@@ -147,8 +256,7 @@ class Contractor {
     const int rank = rank_of(statement.domain);
     const std::vector<isl::pw_aff> iteration(statement.transform.begin(),
                                              statement.transform.begin() + rank_of(origin.domain()));
-    const isl::map subscript = copy_of(access).apply_range(
-        tuple_map(array_->expanded_rank, {coordinate(array_->expanded_rank, dimension)}));
+    const isl::map subscript = copy_of(access.cells).apply_range(subscript_at(dimension));
     const isl::pw_aff value = subscript.as_pw_multi_aff().at(0).sub(compose(origin, rank, iteration));
     return reference(plan_.subscripts[&statement]
                          .emplace_back(PendingSubscript{make_variable("subscript", index_type()), value})
@@ -158,11 +266,43 @@ class Contractor {
   const Kernel& kernel_;
   StoragePlan& plan_;
   Array array_;
+  mutable std::map<const Statement*, isl::map> copies_;
+  int outermost_ = INT_MAX;  ///< The depths at which storage has been declared.
+  int innermost_ = 0;
+  bool has_rolled_ = false;
 };
+
+/// Barriers are dropped, and updates made safe, on the understanding that the array's cells stay apart.
+bool needs_own_cells(const Kernel& kernel, const Array& array) {
+  return std::ranges::any_of(placements(kernel.body), [&](const Placement& place) {
+    const auto parallel =
+        std::ranges::find_if(place.loops, [](const Loop* loop) { return loop->marks.parallel; });
+    const auto is_unrolled = [](const Loop* loop) { return loop->marks.unroll > 1; };
+    return std::ranges::count(place.statement->accesses, array, &Access::array) > 0 &&
+           (std::ranges::any_of(place.loops, [](const Loop* loop) { return loop->role.has_value(); }) ||
+            (parallel != place.loops.end() && std::any_of(place.loops.begin(), parallel, is_unrolled)));
+  });
+}
+
+/// Makes a temporary of each local array that contraction would then shrink.
+void take_over_local_arrays(Kernel& kernel) {
+  for (const Array& array : std::vector(kernel.arrays)) {
+    if (!is_local_array(array) || needs_own_cells(kernel, array)) continue;
+    Kernel expanded = kernel;
+    const auto local = expand_local_array(expanded, array, INT_MAX);
+    if (!local) continue;
+    Kernel trial = expanded;
+    StoragePlan unused;
+    Contractor contractor(trial, unused, local->array);
+    contractor.place(trial.body, 0, 0);
+    if (contractor.has_gained_on(depth_inside(trial, local->loop))) kernel = std::move(expanded);
+  }
+}
 
 }  // namespace
 
 StoragePlan contract_temporaries(Kernel& kernel) {
+  take_over_local_arrays(kernel);
   StoragePlan plan;
   for (const Array& array : kernel.arrays)
     if (array->kind == ArrayKind::Temporary) Contractor(kernel, plan, array).place(kernel.body, 0, 0);

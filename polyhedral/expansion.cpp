@@ -19,16 +19,16 @@ struct Use {
 
 bool is_inside(const Use& use, const Loop* loop) { return std::ranges::count(use.place.loops, loop) > 0; }
 
-std::vector<Use> uses_of(const Kernel& kernel, const Array& array) {
+std::vector<Use> uses_of(const std::vector<Placement>& places, const Array& array) {
   std::vector<Use> uses;
-  for (const Placement& place : placements(kernel.body))
+  for (const Placement& place : places)
     for (const Access& access : place.statement->accesses)
       if (access.array == array) uses.push_back({place, &access});
   return uses;
 }
 
 /// The number of loops down to the pinned one that is this guard.
-int depth_inside(const Placement& place, const Guard& guard) {
+int depth_of_guard(const Placement& place, const Guard& guard) {
   const auto pinned = std::ranges::find_if(
       place.loops, [&](const Loop* loop) { return std::ranges::count(loop->lineage, guard.id) > 0; });
   return static_cast<int>(pinned - place.loops.begin()) + 1;
@@ -38,7 +38,7 @@ int depth_inside(const Placement& place, const Guard& guard) {
 /// is under the same run of each test, and in the same trip of each pinned loop.
 isl::map under_same_guards(const Placement& write, const Placement& read, isl::map pairs) {
   for (const Guard& guard : write.statement->guards) {
-    const int depth = guard.is_test ? 0 : depth_inside(write, guard);
+    const int depth = guard.is_test ? 0 : depth_of_guard(write, guard);
     if (std::ranges::count(read.statement->guards, guard.id, &Guard::id) == 0 ||
         shared_depth(write, read) < depth)
       return isl::map::empty(pairs.space());
@@ -50,18 +50,21 @@ isl::map under_same_guards(const Placement& write, const Placement& read, isl::m
   return pairs;
 }
 
-/// Whether all that `read` sees was written earlier in the same iteration of the first `depth` loops.
-bool is_covered(const Use& read, const std::vector<Use>& uses, int depth) {
-  const Statement& reader = *read.place.statement;
-  isl::set exposed = reader.domain.intersect(read.access->cells.domain());
+/// Of `cells`, which instances of `reader` touch, those not written earlier in the same iteration of the
+/// first `depth` loops.
+isl::map uncovered(const Placement& reader, isl::map cells, const std::vector<Use>& uses, int depth) {
   for (const Use& write : uses) {
-    if (!write.access->surely_writes || shared_depth(write.place, read.place) < depth) continue;
-    const isl::map same_cell = write.access->cells.intersect_domain(write.place.statement->domain)
-                                   .apply_range(read.access->cells.reverse());
-    const isl::map sure = under_same_guards(write.place, read.place, same_cell);
-    exposed = exposed.subtract(running_before(write.place, read.place, sure, depth).range());
+    if (!write.access->surely_writes || shared_depth(write.place, reader) < depth) continue;
+    const isl::map written = write.access->cells.intersect_domain(write.place.statement->domain);
+    const isl::map sure = under_same_guards(write.place, reader, written.apply_range(cells.reverse()));
+    cells = cells.subtract(running_before(write.place, reader, sure, depth).reverse().apply_range(written));
   }
-  return exposed.is_empty();
+  return cells;
+}
+
+bool is_covered(const Use& read, const std::vector<Use>& uses, int depth) {
+  return uncovered(read.place, read.access->cells.intersect_domain(read.place.statement->domain), uses, depth)
+      .is_empty();
 }
 
 /// The first use in the loop that rules out a copy for each iteration, with the reason.
@@ -69,7 +72,7 @@ std::optional<Note> obstacle(const LoopPath& path, const std::vector<Use>& uses)
   for (const Use& use : uses) {
     if (!is_inside(use, path.back())) continue;
     const Access& access = *use.access;
-    if (!access.is_affine || !access.lvalue || (!access.reads && !access.writes))
+    if (!is_plain(access))
       return Note{access.location, fmt::format("it is not known which element {} touches", access.text)};
     if (access.reads && !is_covered(use, uses, static_cast<int>(path.size())))
       return Note{access.location,
@@ -157,7 +160,7 @@ void expand_scalars_in(Kernel& kernel, int loop, int last_array) {
 
 Array expand_array(Kernel& kernel, int loop, const Array& array) {
   const LoopPath path = path_to(kernel, loop);
-  const std::vector<Use> uses = uses_of(kernel, array);
+  const std::vector<Use> uses = uses_of(placements(kernel.body), array);
   auto note = obstacle(path, uses);
   const bool is_needed_later = !note && is_live_after(path, array, uses);
   if (is_needed_later) note = obstacle_to_copying_out(path.back(), uses);
@@ -178,6 +181,60 @@ Array expand_array(Kernel& kernel, int loop, const Array& array) {
     find_loop(kernel, loop).body.push_back(std::move(copy_out));
   }
   return buffer.array;
+}
+
+bool is_local_array(const Array& array) {
+  return !array->is_live_after && array->rank() > array->expanded_rank &&
+         (array->kind == ArrayKind::Variable || array->kind == ArrayKind::Temporary);
+}
+
+std::optional<LocalArray> expand_local_array(Kernel& kernel, const Array& array, int deepest) {
+  const std::vector<Use> uses = uses_of(placements(kernel.body), array);
+  if (has_alias(kernel, array) ||
+      std::ranges::none_of(uses, [](const Use& use) { return use.access->writes; }) ||
+      !std::ranges::all_of(uses, [](const Use& use) { return is_plain(*use.access); }))
+    return std::nullopt;
+  LoopPath path = uses.front().place.loops;
+  for (const Use& use : uses) deepest = std::min(deepest, shared_depth(uses.front().place, use.place));
+  path.resize(deepest);
+  while (!path.empty() && obstacle(path, uses)) path.pop_back();
+  const int loop = path.empty() ? 0 : path.back()->id;
+  // The source is not defined for the sizes that make a subscript negative.
+  const int rank = array->rank();
+  const isl::set possible = coordinate(rank, array->expanded_rank).ge_set(constant_function(rank, 0));
+  isl::map exposed = footprint({}, 0, array);
+  if (loop == 0 && array->kind != ArrayKind::Temporary)
+    exposed = exposed_cells(placements(kernel.body), array, 0, &Access::reads).intersect_range(possible);
+  const auto exists = [&](const Use& use) {
+    return touches_existing_cells(kernel, *use.place.statement, *use.access);
+  };
+  if (!exposed.is_empty() && !std::ranges::all_of(uses, exists)) return std::nullopt;
+  const Buffer buffer = make_buffer(kernel, loop, array, array->root->name, possible.identity());
+  redirect(kernel.body, buffer, {});
+  const Nodes copies = transfer_nests(kernel, buffer, exposed, Transfer::In);
+  kernel.body.insert(kernel.body.begin(), copies.begin(), copies.end());
+  return LocalArray{buffer.array, loop};
+}
+
+isl::map cells_of(const Statement& statement, const Array& array, const AccessFilter& chosen) {
+  isl::map cells = isl::map::empty(all_pairs(rank_of(statement.domain), array->rank()).space());
+  for (const Access& access : statement.accesses)
+    if (access.array == array && (!chosen || chosen(access)))
+      cells = cells.unite(access.cells.gist_domain(statement.domain)).coalesce();
+  return cells.intersect_domain(statement.domain);
+}
+
+isl::map exposed_cells(const std::vector<Placement>& group, const Array& array, int depth,
+                       const AccessFilter& chosen) {
+  const std::vector<Use> uses = uses_of(group, array);
+  isl::map exposed = footprint({}, depth, array);
+  for (const Placement& place : group) {
+    const isl::map cells = cells_of(*place.statement, array, chosen);
+    if (cells.is_empty()) continue;
+    exposed = exposed.unite(
+        loop_values(*place.statement, depth).reverse().apply_range(uncovered(place, cells, uses, depth)));
+  }
+  return exposed.coalesce();
 }
 
 void expand_scalars(Kernel& kernel) {

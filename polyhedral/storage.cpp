@@ -7,7 +7,6 @@
 #include "ast/build.h"
 #include "ast/index.h"
 #include "polyhedral/isl.h"
-#include "polyhedral/nest.h"
 
 namespace floe {
 namespace {
@@ -99,9 +98,43 @@ Statement transfer_statement(Kernel& kernel, const Buffer& buffer, const isl::ma
 
 }  // namespace
 
-Buffer make_buffer(Kernel& kernel, int loop, const Array& original, const std::string& name,
-                   const isl::map& layout, int padding) {
+bool is_plain(const Access& access) {
+  return access.is_affine && access.lvalue && (access.reads || access.writes) &&
+         !access.array->element->type->is_volatile;
+}
+
+Array make_temporary(Kernel& kernel, const std::string& name, const Type& element, int rank, int padding) {
+  const Variable root = make_variable(name, with_const(element, false));
+  const int id = kernel.new_id();
+  ArrayNode array{.id = id,
+                  .name = name,
+                  .kind = ArrayKind::Temporary,
+                  .root = root,
+                  .element = reference(root),
+                  .expanded_rank = rank,
+                  .padding = padding,
+                  .storage = id,
+                  .is_live_after = false};
+  for (int k = 0; k < rank; ++k)
+    array.subscripts.push_back(make_variable(fmt::format("s{}", k), index_type()));
+  return kernel.arrays.emplace_back(std::make_shared<const ArrayNode>(std::move(array)));
+}
+
+Nodes& body_of(Kernel& kernel, int loop) { return loop == 0 ? kernel.body : find_loop(kernel, loop).body; }
+
+int depth_inside(const Kernel& kernel, int loop) { return loop == 0 ? 0 : depth_of(kernel, loop) + 1; }
+
+std::vector<Placement> placements_in(const Kernel& kernel, int loop) {
+  std::vector<Placement> inside = placements(kernel.body);
+  std::erase_if(inside, [&](const Placement& place) {
+    return loop != 0 && std::ranges::count(place.loops, loop, &Loop::id) == 0;
+  });
+  return inside;
+}
+
+Buffer outline_buffer(Kernel& kernel, int loop, const Array& original, const isl::map& layout) {
   Buffer buffer{.original = original, .array = nullptr, .layout = layout, .loop_names = {}};
+  if (loop == 0) return buffer;
   for (const Loop* around : path_to(kernel, loop)) {
     buffer.loop_names.push_back(around->name);
     ++buffer.depth;
@@ -109,20 +142,14 @@ Buffer make_buffer(Kernel& kernel, int loop, const Array& original, const std::s
   }
   buffer.distinguishing =
       essential_outputs(as_relation(iterations(find_loop(kernel, loop).body, buffer.depth), 0));
-  const Variable root = make_variable(name, with_const(original->element->type, false));
-  const int id = kernel.new_id();
-  ArrayNode array{.id = id,
-                  .name = name,
-                  .kind = ArrayKind::Temporary,
-                  .root = root,
-                  .element = reference(root),
-                  .expanded_rank = static_cast<int>(buffer.distinguishing.size()) + range_rank(layout),
-                  .padding = padding,
-                  .storage = id,
-                  .is_live_after = false};
-  for (int k = 0; k < array.expanded_rank; ++k)
-    array.subscripts.push_back(make_variable(fmt::format("s{}", k), index_type()));
-  buffer.array = kernel.arrays.emplace_back(std::make_shared<const ArrayNode>(std::move(array)));
+  return buffer;
+}
+
+Buffer make_buffer(Kernel& kernel, int loop, const Array& original, const std::string& name,
+                   const isl::map& layout, int padding) {
+  Buffer buffer = outline_buffer(kernel, loop, original, layout);
+  const int rank = static_cast<int>(buffer.distinguishing.size()) + range_rank(layout);
+  buffer.array = make_temporary(kernel, name, original->element->type, rank, padding);
   return buffer;
 }
 
@@ -162,6 +189,22 @@ Node transfer_nest(Kernel& kernel, const Buffer& buffer, const isl::map& cells, 
     nest = std::move(loop);
   }
   return nest;
+}
+
+Nodes transfer_nests(Kernel& kernel, const Buffer& buffer, const isl::map& cells, Transfer transfer) {
+  Nodes nests;
+  for (const isl::set& part : convex_parts(as_tuples(cells).intersect_params(kernel.context)))
+    nests.push_back(transfer_nest(kernel, buffer, as_relation(part, buffer.depth), transfer));
+  return nests;
+}
+
+std::vector<isl::set> convex_parts(const isl::set& set) {
+  std::vector<isl::set> parts;
+  isl::manage(isl_set_make_disjoint(set.coalesce().release()))
+      .foreach_basic_set([&](const isl::basic_set& part) {
+        if (!part.is_empty()) parts.emplace_back(part);
+      });
+  return parts;
 }
 
 std::string unused_name(const Kernel& kernel, const std::string& base) {

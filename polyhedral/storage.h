@@ -2,6 +2,7 @@
 // of that storage as the final order needs.
 #pragma once
 #include "polyhedral/footprint.h"
+#include "polyhedral/nest.h"
 
 namespace floe {
 
@@ -17,6 +18,22 @@ struct Buffer {
   std::vector<int> distinguishing = {};  ///< The parts of o that determine the rest, which is left out.
 };
 
+/// Whether it reads or writes one known cell, so that it could as well use a copy.
+[[nodiscard]] bool is_plain(const Access& access);
+
+/// Adds an array whose subscripts are all left to contraction. An access to it has `element` as its lvalue.
+[[nodiscard]] Array make_temporary(Kernel& kernel, const std::string& name, const Type& element, int rank,
+                                   int padding = 0);
+
+/// Here and below, loop 0 stands for the region, which has one iteration.
+[[nodiscard]] Nodes& body_of(Kernel& kernel, int loop);
+/// The length of o: the loop and those around it.
+[[nodiscard]] int depth_inside(const Kernel& kernel, int loop);
+/// The statements in the loop, as they stand in the whole kernel.
+[[nodiscard]] std::vector<Placement> placements_in(const Kernel& kernel, int loop);
+
+/// A buffer that has no array yet.
+[[nodiscard]] Buffer outline_buffer(Kernel& kernel, int loop, const Array& original, const isl::map& layout);
 [[nodiscard]] Buffer make_buffer(Kernel& kernel, int loop, const Array& original, const std::string& name,
                                  const isl::map& layout, int padding = 0);
 
@@ -37,6 +54,13 @@ enum class Transfer : std::uint8_t {
 /// order.
 [[nodiscard]] Node transfer_nest(Kernel& kernel, const Buffer& buffer, const isl::map& cells,
                                  Transfer transfer, Fold fold = Fold::Sum);
+
+/// A nest for each convex part of `cells`, so that no guard is left in any.
+[[nodiscard]] Nodes transfer_nests(Kernel& kernel, const Buffer& buffer, const isl::map& cells,
+                                   Transfer transfer);
+
+/// Disjoint convex sets that make up the set.
+[[nodiscard]] std::vector<isl::set> convex_parts(const isl::set& set);
 
 /// `base`, or `base2`, `base3`...: a name that no statement, loop or array has yet.
 [[nodiscard]] std::string unused_name(const Kernel& kernel, const std::string& base);

@@ -1,0 +1,21 @@
+// How much of a temporary is in use at one time, in the kernel's present order.
+#pragma once
+#include "polyhedral/nest.h"
+
+namespace floe {
+
+/// Whether threads may be in different iterations of the loop at once, because it or one inside it is dealt.
+[[nodiscard]] bool has_dealt_loop(const Loop& loop);
+
+/// A modulus k for one subscript of the array, such that cells whose subscripts differ by a multiple of k are
+/// never in use together while the sibling `nodes` run once; they lie in `depth` loops.
+///
+/// Call all cells with one value of the subscript a row. A row is in use from its first access to its last.
+/// Time is the order of the nodes and, within each, that of the sequential outer loops around all its
+/// accesses. Whatever those leave open counts as simultaneous, and so do the iterations of a jammed strip.
+/// Then k is one more than the greatest distance between two rows in use together; none if that is unbounded.
+[[nodiscard]] std::optional<std::int64_t> rolling_modulus(const Kernel& kernel,
+                                                          const std::vector<const Node*>& nodes, int depth,
+                                                          const Array& array, int dimension);
+
+}  // namespace floe
