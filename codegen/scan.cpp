@@ -39,6 +39,21 @@ Stmt filled(const Stmt& header, const Stmt& body) {
   });
 }
 
+/// Only the partial results, which the threads merge in the end, are each thread's own.
+Stmt team_around(const Stmt& body) {
+  std::vector<Stmt> shared;
+  std::vector<Stmt> own;
+  for (const Stmt& stmt : body->children) {
+    const auto merges_it = [&](const Stmt& part) {
+      return part->kind == StmtKind::Section && part->role == Role::Exclusive &&
+             mentions(part, stmt->variable);
+    };
+    (stmt->kind == StmtKind::Declare && !stmt->value && !contains_stmt(body, merges_it) ? shared : own)
+        .push_back(stmt);
+  }
+  return block({block(shared), section(Role::Team, block(own))});
+}
+
 int variables_in(const Expr& expr) {
   int count = 0;
   visit(expr, [&](const Expr& part) { count += part->variable ? 1 : 0; });
@@ -181,7 +196,7 @@ class Scanner {
     const Stmt body = block({block(open_.back().constants), inside});
     counter_ = open_.back().counter;
     open_.pop_back();
-    if (loop.role) return section(*loop.role, body);
+    if (loop.role) return loop.role == Role::Team ? team_around(body) : section(*loop.role, body);
     if (!has_header(loop)) return body;
     // The header comes with whatever guards isl has put around it.
     only_header_ = &loop;

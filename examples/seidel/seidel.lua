@@ -1,5 +1,2 @@
-skew("j", {i = 1})
-local ii, jj = tile({"i", "j"}, {128, 128})
-local diagonal = skew(jj, {[ii] = 1}, "diagonal")
-permute{diagonal, ii}
-parallel(ii)
+-- Eight rows, each a point behind the one above, fill the lanes of a vector.
+time_tile("t", {8, 8, 1024})

@@ -9,6 +9,8 @@ INSTANTIATE_TEST_SUITE_P(Core, Case, testing::ValuesIn(entries_of("test/cases/co
 INSTANTIATE_TEST_SUITE_P(CDetails, Case, testing::ValuesIn(entries_of("test/cases/c_details")), stem_of);
 INSTANTIATE_TEST_SUITE_P(Simd, Case, testing::ValuesIn(entries_of("test/cases/simd")), stem_of);
 
+INSTANTIATE_TEST_SUITE_P(Stencil, Case, testing::ValuesIn(entries_of("test/cases/stencil")), stem_of);
+
 /// A folder NAME holds NAME.c, recipes for it, and init.c if random data will not do.
 class Example : public InFolder, public testing::WithParamInterface<std::string> {};
 

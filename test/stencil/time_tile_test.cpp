@@ -1,0 +1,136 @@
+#include <algorithm>
+
+#include "test/stencil/time_kernels.h"
+#include "test/support/compiled.h"
+#include "test/support/programs.h"
+
+namespace floe::test {
+namespace {
+
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr auto kListLoops = R"(
+  local names = {}
+  for k, loop in ipairs(loops()) do names[k] = loop.name end
+  print(table.concat(names, " ")))";
+
+std::string listing_loops(const std::string& recipe) { return recipe + kListLoops; }
+
+/// The generated loops, without the helpers before them and the original ones after.
+std::string tiled_part(const Compiled& compiled) {
+  const std::size_t first = compiled.code.find("#pragma omp parallel");
+  return compiled.code.substr(first, compiled.code.find("\n    } else {", first) - first);
+}
+
+TEST(TimeTile, StreamsTheOutermostAxisInsideTheStrips) {
+  EXPECT_THAT(compile(kJacobi, listing_loops(R"(print(time_tile("t", {4, 2, 16})))")),
+              AllOf(Prints("tt\tii\tjj\ntt jj ii t i j i j"), Emits("move back by 2 at each step of t"),
+                    Emits("floe_await(team"), Not(Emits("#pragma omp for"))));
+}
+
+TEST(TimeTile, LeavesAxesWithoutASizeWhole) {
+  EXPECT_THAT(compile(kJacobi, listing_loops(R"(time_tile("t", {3, 5}))")),
+              AllOf(Prints("tt ii t i j i j"), RunsLikeSource()));
+}
+
+TEST(TimeTile, RunsARowOfDiamondsInParallel) {
+  const Compiled result =
+      compile(kJacobi, listing_loops(R"(time_tile("t", {9, 8, 16}, {shape = "diamond"}))"));
+  EXPECT_THAT(result,
+              AllOf(Prints("tt diamonds ii jj t i j i j"), RunsLikeSource(), Not(Emits("floe_await"))));
+  EXPECT_THAT(result.code, ContainsRegex("for \\(long diamonds[^#]*#pragma omp for\n *for \\(long ii"));
+}
+
+TEST(TimeTile, FoldsAPeriodicGridInsteadOfCopyingIt) {
+  const Compiled result = compile(kTorus, listing_loops(R"(time_tile("t", {4, 3, 8}))"));
+  EXPECT_THAT(result, AllOf(Prints("tt jj ii t i j j i j j"), RunsLikeSource(), Emits("floe_await(team")));
+  EXPECT_THAT(tiled_part(compile(kTorus, R"(split_boundary() time_tile("t", {4, 3}))")),
+              AllOf(Not(HasSubstr("% m")), Not(HasSubstr("% n"))));
+}
+
+TEST(TimeTile, VectorisesGaussSeidelAcrossTheWavefront) {
+  const Compiled result = compile(kSeidel, R"(time_tile("t", {3, 8, 16}, {lanes = 4}))");
+  EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("j counts j + 2 * i"), Emits("floe_f64x4")));
+  EXPECT_THAT(compile(kSeidel, R"(time_tile("t", {3, 8, 16}, {lanes = 1}))"),
+              AllOf(IsAccepted(), Not(Emits("f64x"))));
+}
+
+TEST(TimeTile, StridesOverOneColourWithoutTestingIt) {
+  const Compiled result = compile(R"(void red_black(int steps, int n, int m, double u[n][m]) {
+    for (int t = 0; t < steps; t++)
+      for (int colour = 0; colour < 2; colour++)
+        for (int i = 1; i < n - 1; i++)
+          for (int j = 1; j < m - 1; j++)
+            if ((i + j) % 2 == colour) u[i][j] = 0.25 * (u[i - 1][j] + u[i + 1][j] + u[i][j - 1] + u[i][j + 1]);
+  })",
+                                  R"(time_tile("t", {3, 4, 16}))");
+  EXPECT_THAT(result, RunsLikeSource());
+  EXPECT_THAT(tiled_part(result), ContainsRegex("j \\+= 2\\)[ {]*\n *u[^ ]* = "));
+}
+
+TEST(TimeTile, PlacesBordersPointsScalarsAndReductions) {
+  EXPECT_THAT(compile(kForced, R"(time_tile("t", {4, 3, 8}))"),
+              AllOf(RunsLikeSource(), Emits("hot_partial")));
+}
+
+TEST(TimeTile, TakesNestsOfDifferentDepthsAndOrders) {
+  EXPECT_THAT(
+      compile(R"(void fields(int steps, int n, int m, float e[n][m], float h[n][m], const float *edge) {
+    for (int t = 0; t < steps; t += 2) {
+      for (int j = 0; j < m; j++) e[0][j] = edge[t];
+      for (int i = 1; i < n; i++)
+        for (int j = 0; j < m; j++) e[i][j] -= 0.5f * (h[i][j] - h[i - 1][j]);
+      for (int x = 0; x < m - 2; x++)
+        for (int y = 0; y < n - 1; y++) h[y][x] -= 0.25f * (e[y + 1][x] - e[y][x + 2]);
+    }
+  })",
+              R"(time_tile("t", {3, 4, 8}))"),
+      RunsLikeSource());
+}
+
+TEST(TimeTile, StaysOnOneThreadInsideAParallelLoop) {
+  EXPECT_THAT(compile(R"(void batch(int count, int steps, int n, double u[count][2][n]) {
+    for (int b = 0; b < count; b++)
+      for (int t = 0; t < steps; t++)
+        for (int i = 1; i < n - 1; i++) u[b][(t + 1) % 2][i] = 0.5 * (u[b][t % 2][i - 1] + u[b][t % 2][i + 1]);
+  })",
+                      R"(parallel("b") time_tile("t", {4, 8}))"),
+              AllOf(Emits("omp parallel for"), Not(Emits("floe_await"))));
+}
+
+TEST(TimeTile, RefusesWhatNoSkewAllows) {
+  EXPECT_THAT(compile(R"(void flip(int steps, int n, double a[n][n], double b[n][n]) {
+    for (int t = 0; t < steps; t++) {
+      for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++) b[i][j] = a[j][i] + a[i][j];
+      for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++) a[i][j] = b[i][j];
+    }
+  })",
+                      R"(time_tile("t", {4, 8}))"),
+              IsRefusedWith({recipe_line(1), source_line(4), "no skew", "a[j][i]"}));
+  EXPECT_THAT(compile(kSeidel, R"(time_tile("t", {4, 8}, {shape = "diamond"}))"),
+              IsRefusedWith({"use the wavefront shape"}));
+}
+
+TEST(TimeTile, ChecksItsArguments) {
+  EXPECT_THAT(compile(kJacobi, R"(time_tile("t", {4}))"), IsRefusedWith({"at least one size"}));
+  EXPECT_THAT(compile(kJacobi, R"(time_tile("t", {4, 0}))"), IsRefusedWith({"a tile size"}));
+  EXPECT_THAT(compile(kJacobi, R"(time_tile("t", {4, 4, 4, 4}))"), IsRefusedWith({"has 2 inside it"}));
+  EXPECT_THAT(compile(kJacobi, R"(time_tile("t", {4, 4}, {shape = "diamonds"}))"),
+              IsRefusedWith({"did you mean"}));
+  EXPECT_THAT(compile(kJacobi, R"(time_tile("t", {4, 4}, {lanes = 3}))"), IsRefusedWith({"power of two"}));
+}
+
+TEST(TimeTile, KeepsSevenPointsInThreeDimensionsUnder300Lines) {
+  const std::string stem = FLOE_SOURCE_DIR "/examples/jacobi3d/jacobi3d";
+  const Compiled result = compile(read_file(stem + ".c"), read_file(stem + ".lua"));
+  EXPECT_THAT(result, Emits("floe_await(team"));
+  EXPECT_LE(std::ranges::count(result.code, '\n'), 300);
+}
+
+}  // namespace
+}  // namespace floe::test
