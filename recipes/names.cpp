@@ -154,12 +154,19 @@ Selection select_loops(const Kernel& kernel, const Past& past, const Value& loop
 
 int select_statement(const Kernel& kernel, const Past& past, const Value& statement) {
   const auto* handle = statement.as<StatementHandle>();
+  if (statement.as<LoopHandle>()) throw Refusal(describe(statement) + " is not a statement");
   if (!handle) require_statement(kernel, std::get<std::string>(statement));
-  for (const Placement& place : placements(kernel.body))
-    if (handle ? place.statement->id == handle->id
-               : has(place.statement->names, std::get<std::string>(statement)))
-      return place.statement->id;
-  refuse_stale(past, statement, {std::get<StatementHandle>(statement).id});
+  // The statements that work ahead of one answer to its names too, and come before it.
+  std::optional<int> found;
+  for (const Placement& place : placements(kernel.body)) {
+    const Statement& candidate = *place.statement;
+    if (handle ? candidate.id != handle->id : !has(candidate.names, std::get<std::string>(statement)))
+      continue;
+    if (handle || candidate.is_source) return candidate.id;
+    found = found.value_or(candidate.id);
+  }
+  if (!found) refuse_stale(past, statement, {std::get<StatementHandle>(statement).id});
+  return *found;
 }
 
 bool means_statement(const Kernel& kernel, const Value& value) {

@@ -11,6 +11,8 @@
 #include "recipes/facts.h"
 #include "recipes/machine.h"
 #include "recipes/show.h"
+#include "recipes/stencil_facts.h"
+#include "transforms/stencil/gather.h"
 
 namespace floe {
 namespace {
@@ -117,6 +119,13 @@ Value list_arrays(const Call& call) {
 Value find_footprint(const Call& call) {
   const Selection loop = optional_loop(call);
   return footprint_table(call.kernel(), array_named(call.kernel(), call.text("array"), loop), loop);
+}
+
+Value describe_stencil(const Call& call) {
+  const Kernel& kernel = call.kernel();
+  const int id = select_statement(kernel, call.session().past, call.value("statement"));
+  const std::vector<Statement> pieces = interior_pieces(kernel, id);
+  return stencil_value(recognise_stencil(kernel, find_piece(kernel, pieces.front()).value()));
 }
 
 Value is_parallel(const Call& call) {
@@ -233,6 +242,10 @@ std::vector<Command> query_commands() {
        {{"array", Kind::Text}, any_loop},
        "the cells that one iteration of a loop touches",
        query(find_footprint)},
+      {"stencil",
+       {{"statement", Kind::Place}},
+       "the fields that a statement reads around each point, with their offsets and weights",
+       query(describe_stencil)},
       {"is_parallel", {{"loop"}}, "whether a loop's iterations are independent", query(is_parallel)},
       {"arrays", {any_loop}, "the arrays and scalars that the region or a loop touches", query(list_arrays)},
       {"machine", {}, "the vectors, caches and cores to plan for", query(describe_machine)},
