@@ -187,8 +187,10 @@ Kernel with_safe_reductions(Kernel kernel) {
           shared[(*std::ranges::find_if(violation.source.loops, is_parallel))->id][array->id] = array;
         return true;
       });
+  const bool has_updates = std::ranges::any_of(
+      kernel.dependences, [&](const auto& dependence) { return is_reorderable(kernel, *dependence); });
   for_each_loop(kernel.body, [&](const LoopPath& path) {
-    if (!is_innermost_dealt(*path.back())) return;
+    if (!has_updates || !is_innermost_dealt(*path.back())) return;
     for (const auto& [id, array] : reduced_across(kernel, *path.back())) {
       reordered.insert(array);
       shared[path.back()->id][id] = array;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 #include <tuple>
 
 #include "ast/rewrite.h"
@@ -96,9 +97,9 @@ class Parts {
   std::vector<isl::basic_set> parts_;
 };
 
-/// Returns false once `report` has.
+/// The loops before `first_depth` are known to break nothing. Returns false once `report` has.
 bool check_pairs(const Dependence& dependence, const Placement& a, const Placement& b, const isl::set& pairs,
-                 const std::function<bool(const Violation&)>& report) {
+                 int first_depth, const std::function<bool(const Violation&)>& report) {
   const auto goes_on_after = [&](const isl::set& broken, int depth, bool is_race) {
     return broken.is_empty() ||
            report({&dependence, a, b, as_relation(broken, rank_of(a.statement->domain)), depth, is_race});
@@ -111,8 +112,9 @@ bool check_pairs(const Dependence& dependence, const Placement& a, const Placeme
   Parts unsettled(pairs, parameters);
   for (int depth = 0; depth < shared && !unsettled.is_plainly_empty(); ++depth) {
     const isl::pw_aff lead = lead_at(a, b, depth);
-    if (!goes_on_after(unsettled.where(lead, -1, -1).as_set(), depth, false)) return false;
-    if (is_shared_among_threads(a.loops, depth) &&
+    if (depth >= first_depth && !goes_on_after(unsettled.where(lead, -1, -1).as_set(), depth, false))
+      return false;
+    if (depth >= first_depth && is_shared_among_threads(a.loops, depth) &&
         !goes_on_after(unsettled.where(lead, 1, -1).as_set(), depth, true))
       return false;
     const std::int64_t width = strip_width(*a.loops[depth]);
@@ -123,45 +125,69 @@ bool check_pairs(const Dependence& dependence, const Placement& a, const Placeme
   return goes_on_after(broken_by_statement_order(dependence, a, b, unsettled.as_set()), shared, false);
 }
 
-/// Whether the statement has the same instances, in loops that run them in the same way.
-bool is_placed_alike(const Placement& a, const Placement& b) {
-  const auto is_same_object = [](const auto& x, const auto& y) { return x.get() == y.get(); };
-  const auto run_alike = [](const Loop* x, const Loop* y) {
-    const auto facts = [](const Loop& loop) {
-      return std::tuple(loop.id, loop.is_descending, loop.marks.parallel, loop.marks.collapse,
-                        loop.marks.lanes, strip_width(loop), has_inner_loops(loop));
-    };
-    return facts(*x) == facts(*y);
-  };
-  return a.statement->id == b.statement->id && is_same_object(a.statement->domain, b.statement->domain) &&
-         std::ranges::equal(a.statement->transform, b.statement->transform, is_same_object) &&
-         std::ranges::equal(a.loops, b.loops, run_alike);
+template <typename Object>
+bool is_same_object(const Object& x, const Object& y) {
+  return x.get() == y.get();
 }
 
-/// The pairs of statements whose dependences were found to be kept in an earlier kernel, and so still are.
+/// The number of loops, from the outermost, that run the statement's instances in the same way in both
+/// places.
+int depth_placed_alike(const Placement& a, const Placement& b) {
+  const auto facts = [](const Loop& loop) {
+    return std::tuple(loop.id, loop.is_descending, loop.marks.parallel, loop.marks.collapse, loop.marks.lanes,
+                      strip_width(loop), has_inner_loops(loop));
+  };
+  std::size_t depth = 0;
+  while (depth < std::min(a.loops.size(), b.loops.size()) &&
+         facts(*a.loops[depth]) == facts(*b.loops[depth]) &&
+         is_same_object(a.statement->transform[depth], b.statement->transform[depth]))
+    ++depth;
+  return static_cast<int>(depth);
+}
+
+/// No loop is that deep.
+constexpr int kNothingToCheck = INT_MAX;
+
+/// What was found to be kept in an earlier kernel, and so still is.
 class AlreadyChecked {
  public:
-  AlreadyChecked(const Kernel& kernel, const Kernel& before) : dependences_(before.dependences) {
-    const std::vector<Placement> old = placements(before.body);
+  AlreadyChecked(const Kernel& kernel, const Kernel& before) : old_(placements(before.body)) {
+    for (const auto& dependence : before.dependences)
+      if (!is_reorderable(before, *dependence)) dependences_.insert(dependence.get());
     for (const Placement& place : placements(kernel.body)) {
-      const auto same =
-          std::ranges::find_if(old, [&](const Placement& other) { return is_placed_alike(place, other); });
-      old_positions_.push_back(same == old.end() ? -1 : same->position);
+      const auto same = std::ranges::find_if(old_, [&](const Placement& other) {
+        return place.statement->id == other.statement->id &&
+               is_same_object(place.statement->domain, other.statement->domain);
+      });
+      matches_.push_back(same == old_.end() ? Match{} : Match{&*same, depth_placed_alike(place, *same)});
     }
   }
 
-  [[nodiscard]] bool includes(const Dependence& dependence, const Placement& a, const Placement& b) const {
-    const int first = old_positions_[a.position];
-    const int second = old_positions_[b.position];
-    return first >= 0 && second >= 0 && (first <=> second) == (a.position <=> b.position) &&
-           std::ranges::any_of(dependences_, [&](const auto& old) { return old.get() == &dependence; });
+  /// The depth from which the pair's order must be checked again.
+  [[nodiscard]] int first_depth(const Dependence& dependence, const Placement& a, const Placement& b) const {
+    const Match& first = matches_[a.position];
+    const Match& second = matches_[b.position];
+    if (!first.old || !second.old || !dependences_.contains(&dependence)) return 0;
+    const int alike = std::min(first.depth, second.depth);
+    const int shared = shared_depth(a, b);
+    const bool is_unchanged = alike >= shared && shared == shared_depth(*first.old, *second.old) &&
+                              (first.old->position <=> second.old->position) == (a.position <=> b.position);
+    return is_unchanged ? kNothingToCheck : alike;
   }
 
  private:
-  std::vector<std::shared_ptr<const Dependence>> dependences_;
-  std::vector<int> old_positions_;
+  struct Match {
+    const Placement* old = nullptr;
+    int depth = 0;  ///< Down to which the statement is placed as it was.
+  };
+
+  std::vector<Placement> old_;
+  std::set<const Dependence*> dependences_;
+  std::vector<Match> matches_;
 };
 
+/// The depth from which to check a pair of pieces.
+using FirstDepth = std::function<int(const Dependence&, const Placement&, const Placement&)>;
 using PairFilter = std::function<bool(const Dependence&, const Placement&, const Placement&)>;
 
 /// Calls `action` with each pair of pieces that the dependence joins and `is_wanted`.
@@ -186,19 +212,21 @@ void for_each_wanted_pair(
   }
 }
 
-void find_violations_among(const Kernel& kernel, const PairFilter& is_wanted,
+void find_violations_among(const Kernel& kernel, const FirstDepth& first_depth,
                            const std::function<bool(const Violation&)>& report) {
   const std::vector<Placement> all = placements(kernel.body);
   const bool has_context = !is_universe(kernel.context);
   bool goes_on = true;
   const auto may_be_broken = [&](const Dependence& dependence, const Placement& a, const Placement& b) {
-    return goes_on && (a.position >= b.position || shared_depth(a, b) > 0) && is_wanted(dependence, a, b);
+    return goes_on && (a.position >= b.position || shared_depth(a, b) > 0) &&
+           first_depth(dependence, a, b) != kNothingToCheck;
   };
   for (const auto& dependence : kernel.dependences) {
     for_each_wanted_pair(
         all, *dependence, may_be_broken, [&](const Placement& a, const Placement& b, const isl::set& pairs) {
-          goes_on = check_pairs(*dependence, a, b,
-                                has_context ? pairs.intersect_params(kernel.context) : pairs, report);
+          goes_on =
+              check_pairs(*dependence, a, b, has_context ? pairs.intersect_params(kernel.context) : pairs,
+                          first_depth(*dependence, a, b), report);
         });
   }
 }
@@ -285,17 +313,20 @@ void for_each_dependent_pair(
 void find_violations(const Kernel& kernel, const std::function<bool(const Dependence&)>& chosen,
                      const std::function<bool(const Violation&)>& report) {
   find_violations_among(
-      kernel, [&](const Dependence& dependence, const auto&...) { return chosen(dependence); }, report);
+      kernel,
+      [&](const Dependence& dependence, const auto&...) { return chosen(dependence) ? 0 : kNothingToCheck; },
+      report);
 }
 
 void check_legality(const Kernel& kernel, const std::string& command, const Kernel* before) {
   for_each_loop(kernel.body, check_marks);
-  const std::optional<AlreadyChecked> checked =
-      before ? std::optional(AlreadyChecked(kernel, *before)) : std::nullopt;
+  std::optional<AlreadyChecked> checked;
+  if (before) checked.emplace(kernel, *before);
   find_violations_among(
       kernel,
       [&](const Dependence& dependence, const Placement& a, const Placement& b) {
-        return !is_reorderable(kernel, dependence) && !(checked && checked->includes(dependence, a, b));
+        if (is_reorderable(kernel, dependence)) return kNothingToCheck;
+        return checked ? checked->first_depth(dependence, a, b) : 0;
       },
       [&](const Violation& violation) -> bool { throw explain(violation, command); });
 }
@@ -305,14 +336,13 @@ bool can_be_parallel(const Kernel& kernel, int loop) {
   Loop& marked = find_loop(trial, loop);
   if (marked.is_pinned) return false;
   marked.marks.parallel = true;
-  std::set<int> inside;
-  for_each_statement(marked.body, [&](const Statement& statement) { inside.insert(statement.id); });
+  const int depth = depth_of(trial, loop);
+  const auto is_inside = [&](const Placement& place) { return std::ranges::count(place.loops, &marked) > 0; };
   bool is_legal = true;
-  find_violations(
+  find_violations_among(
       trial,
-      [&](const Dependence& dependence) {
-        return inside.contains(dependence.source) && inside.contains(dependence.sink) &&
-               !is_reorderable(kernel, dependence);
+      [&](const Dependence& dependence, const Placement& a, const Placement& b) {
+        return is_inside(a) && is_inside(b) && !is_reorderable(kernel, dependence) ? depth : kNothingToCheck;
       },
       [&](const Violation&) { return is_legal = false; });
   return is_legal;

@@ -12,27 +12,50 @@ namespace {
 /// For each statement and array, the pairs of its instances that write one cell and must stay in order.
 using Rewrites = std::map<std::pair<int, Array>, isl::map>;
 
-template <typename Key>
-void add_pairs(std::map<Key, isl::map>& all, const Key& key, const isl::map& pairs) {
-  const auto [entry, is_new] = all.emplace(key, pairs);
-  if (!is_new) entry->second = entry->second.unite(pairs);
-}
-
 Rewrites rewrites_in(const Kernel& kernel) {
   Rewrites rewrites;
-  for (const auto& dependence : kernel.dependences)
-    if (dependence->source == dependence->sink && dependence->from.writes && dependence->to.writes &&
-        !is_reorderable(kernel, *dependence))
-      add_pairs(rewrites, {dependence->source, dependence->from.array}, dependence->pairs);
+  for (const auto& dependence : kernel.dependences) {
+    if (dependence->source != dependence->sink || !dependence->from.writes || !dependence->to.writes ||
+        is_reorderable(kernel, *dependence))
+      continue;
+    const auto [entry, is_new] =
+        rewrites.try_emplace({dependence->source, dependence->from.array}, dependence->pairs);
+    if (!is_new) entry->second = entry->second.unite(dependence->pairs);
+  }
   return rewrites;
 }
 
+/// Dependences of one kind between the same two statements and arrays. The offsets of a stencil coalesce.
+struct Bundle {
+  const Dependence* first = nullptr;
+  isl::map pairs;
+};
+
+std::vector<Bundle> bundles_of(const Kernel& kernel,
+                               const std::function<bool(const Dependence&)>& is_wanted) {
+  std::map<std::tuple<int, int, int, int, DependenceKind, bool>, std::size_t> numbers;
+  std::vector<Bundle> bundles;
+  for (const auto& dependence : kernel.dependences) {
+    if (!is_wanted(*dependence)) continue;
+    const auto [entry, is_new] =
+        numbers.try_emplace({dependence->source, dependence->sink, dependence->from.array->id,
+                             dependence->to.array->id, dependence->kind, is_reorderable(kernel, *dependence)},
+                            bundles.size());
+    if (is_new)
+      bundles.push_back({dependence.get(), dependence->pairs});
+    else
+      bundles[entry->second].pairs = bundles[entry->second].pairs.unite(dependence->pairs).coalesce();
+  }
+  return bundles;
+}
+
 /// If x -> x' is a rewrite and x' -> y a pair, x -> y follows; likewise at the other end.
-isl::map direct_pairs(const Dependence& dependence, const Rewrites& rewrites) {
+isl::map direct_pairs(const Bundle& bundle, const Rewrites& rewrites) {
+  const Dependence& dependence = *bundle.first;
   const bool ends_in_write = dependence.kind == DependenceKind::Anti;
   const auto again = rewrites.find(ends_in_write ? std::pair(dependence.sink, dependence.to.array)
                                                  : std::pair(dependence.source, dependence.from.array));
-  const isl::map& pairs = dependence.pairs;
+  const isl::map& pairs = bundle.pairs;
   if (again == rewrites.end()) return pairs;
   return pairs.subtract(ends_in_write ? pairs.apply_range(again->second) : again->second.apply_range(pairs));
 }
@@ -41,34 +64,27 @@ isl::map direct_pairs(const Dependence& dependence, const Rewrites& rewrites) {
 
 std::vector<Link> links_within(const Kernel& kernel, int loop) {
   const LoopPath path = path_to(kernel, loop);
-  std::vector<Placement> inside = placements(kernel.body);
-  std::erase_if(inside,
-                [&](const Placement& place) { return std::ranges::count(place.loops, path.back()) == 0; });
+  std::map<int, std::vector<Placement>> pieces;
+  for (const Placement& place : placements(kernel.body))
+    if (std::ranges::count(place.loops, path.back()) > 0) pieces[place.statement->id].push_back(place);
+  const auto is_inside = [&](const Dependence& dependence) {
+    return pieces.contains(dependence.source) && pieces.contains(dependence.sink);
+  };
   const Rewrites rewrites = rewrites_in(kernel);
-  std::map<std::tuple<int, int, int, bool>, Link> links;
-  for (const auto& dependence : kernel.dependences) {
-    const bool may_reorder = is_reorderable(kernel, *dependence);
-    std::optional<isl::map> direct;
-    for (const Placement& a : inside) {
-      for (const Placement& b : inside) {
-        if (a.statement->id != dependence->source || b.statement->id != dependence->sink) continue;
-        if (!direct) direct = direct_pairs(*dependence, rewrites);
-        const auto [entry, is_new] =
-            links.try_emplace({a.position, b.position, dependence->from.array->id, may_reorder},
-                              Link{a, b, *direct, dependence.get(), may_reorder});
-        if (!is_new) entry->second.pairs = entry->second.pairs.unite(*direct);
+  std::vector<Link> links;
+  for (const Bundle& bundle : bundles_of(kernel, is_inside)) {
+    const isl::map direct = direct_pairs(bundle, rewrites).intersect_params(kernel.context);
+    for (const Placement& a : pieces[bundle.first->source]) {
+      for (const Placement& b : pieces[bundle.first->sink]) {
+        const isl::map between =
+            direct.intersect_domain(a.statement->domain).intersect_range(b.statement->domain);
+        const isl::map pairs = in_same_iteration(a, b, between, static_cast<int>(path.size()) - 1).coalesce();
+        if (!pairs.is_empty())
+          links.push_back({a, b, pairs, bundle.first, is_reorderable(kernel, *bundle.first)});
       }
     }
   }
-  std::vector<Link> all;
-  for (auto& [key, link] : links) {
-    link.pairs = link.pairs.intersect_domain(link.source.statement->domain)
-                     .intersect_range(link.sink.statement->domain)
-                     .intersect_params(kernel.context);
-    link.pairs = in_same_iteration(link.source, link.sink, link.pairs, std::ssize(path) - 1).coalesce();
-    if (!link.pairs.is_empty()) all.push_back(std::move(link));
-  }
-  return all;
+  return links;
 }
 
 isl::set distances(const isl::map& pairs, const std::vector<isl::pw_aff>& source,

@@ -125,7 +125,7 @@ class AxisLayout {
   AxisLayout(Kernel& kernel, int time_loop, int rank)
       : kernel_(kernel), time_loop_(time_loop), middles_(rank) {}
 
-  Sweeps choose() {
+  Axes choose() {
     const Sweeps straight = sweeps();
     const std::vector<Link> links = links_within(kernel_, time_loop_);
     const Sweeps unfolded = arranged(straight, links);
@@ -136,10 +136,11 @@ class AxisLayout {
       middles_[axis] = ends_of(straight, axis);
       if (slope_along(WallFinder(arranged(straight, links), links), axis) >= slope) middles_[axis].reset();
     }
-    if (std::ranges::none_of(middles_, &std::optional<Ends>::has_value)) return unfolded;
+    if (std::ranges::none_of(middles_, &std::optional<Ends>::has_value)) return {unfolded, links};
     for (int axis = 0; axis < std::ssize(middles_); ++axis)
       if (const auto& ends = middles_[axis]) cut_in_the_middle(kernel_, sweeps(), axis, *ends);
-    return arranged(sweeps(), links_within(kernel_, time_loop_));
+    const std::vector<Link> between_halves = links_within(kernel_, time_loop_);
+    return {arranged(sweeps(), between_halves), between_halves};
   }
 
  private:
@@ -178,7 +179,7 @@ class AxisLayout {
 
 }  // namespace
 
-Sweeps lay_out_axes(Kernel& kernel, int time_loop, int rank) {
+Axes lay_out_axes(Kernel& kernel, int time_loop, int rank) {
   return AxisLayout(kernel, time_loop, rank).choose();
 }
 

@@ -1,14 +1,20 @@
 // Choosing the coordinates in which a time loop's dependences are short.
 #pragma once
+#include "polyhedral/links.h"
 #include "transforms/stencil/sweeps.h"
 
 namespace floe {
+
+struct Axes {
+  Sweeps sweeps;
+  std::vector<Link> links;  ///< Within the time loop.
+};
 
 /// The sweeps, with a position for every site on every axis, which rises as its loop runs.
 ///
 /// A statement that has none goes to the start of the axis or, if it needs what the sweeps before it compute,
 /// to the end. An axis whose ends depend on each other, as in a periodic grid, is folded in the middle: the
 /// position becomes the distance from the nearer end, and its loops are cut in two there.
-[[nodiscard]] Sweeps lay_out_axes(Kernel& kernel, int time_loop, int rank);
+[[nodiscard]] Axes lay_out_axes(Kernel& kernel, int time_loop, int rank);
 
 }  // namespace floe

@@ -47,13 +47,14 @@ std::string level_text(const Sweeps& sweeps, const Wall& wall, const std::string
 
 class TimeTiler {
  public:
-  TimeTiler(Kernel& kernel, int time_loop, std::int64_t height, std::vector<std::int64_t> sizes)
+  TimeTiler(Kernel& kernel, int time_loop, std::int64_t height, std::vector<std::int64_t> sizes,
+            const Axes& axes)
       : kernel_(kernel),
         time_loop_(time_loop),
         height_(height),
         sizes_(std::move(sizes)),
-        sweeps_(lay_out_axes(kernel, time_loop, static_cast<int>(sizes_.size()))),
-        finder_(sweeps_, links_within(kernel, time_loop)) {
+        sweeps_(axes.sweeps),
+        finder_(sweeps_, axes.links) {
     std::vector<Selection> loops{{time_loop}};
     for (const Loop& axis : sweeps_.axes) loops.push_back({axis.id});
     for (const std::string& name : control_names(kernel, loops))
@@ -151,7 +152,8 @@ Transformed time_tile(Kernel kernel, int time_loop, std::int64_t height,
   const bool has_threads = std::ranges::none_of(path_to(kernel, time_loop), [](const Loop* around) {
     return around->marks.parallel || around->marks.is_dealt || around->was_parallel;
   });
-  TimeTiler tiler(kernel, time_loop, height, sizes);
+  TimeTiler tiler(kernel, time_loop, height, sizes,
+                  lay_out_axes(kernel, time_loop, static_cast<int>(sizes.size())));
   std::vector<Selection> loops =
       shape == TileShape::Wavefront ? tiler.wavefront(has_threads) : tiler.diamonds(has_threads);
   refresh_strides(kernel);
