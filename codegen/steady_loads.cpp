@@ -38,6 +38,24 @@ class SteadyDepths {
     return depth;
   }
 
+  /// Whether the store alone touches its cell, and only once, within a run of the vectorised loop around it.
+  bool is_alone(const Expr& target) {
+    const Access& store = reader_.statement->accesses[target->value];
+    int mentions = 0;
+    visit_exprs(reader_.statement->body, [&](const Expr& part) { mentions += equal(part, target) ? 1 : 0; });
+    const int depth = static_cast<int>(reader_.loops.size()) - 1;
+    if (mentions > 1 || depth < 0 || reader_.loops[depth]->marks.lanes == 1) return false;
+    for (const Placement& other : all_) {
+      if (shared_depth(reader_, other) <= depth) continue;
+      for (const Access& access : other.statement->accesses) {
+        auto pairs = conflicts(kernel_, store, access);
+        if (pairs && &access == &store) pairs = pairs->subtract(reader_.statement->domain.identity());
+        if (pairs && !pairs->is_disjoint(in_one_run(other, depth))) return false;
+      }
+    }
+    return true;
+  }
+
  private:
   /// The pairs of instances that one run of the loop at `depth` holds. Iterations in lockstep share a run.
   isl::map in_one_run(const Placement& writer, int depth) {
@@ -78,7 +96,8 @@ Expr with_steady_pointers(int loop, const Expr& lvalue) {
   return with_operands(lvalue, std::move(operands));
 }
 
-void note_steady_loads(Statement& statement, const LoopPath& loops, SteadyDepths depths) {
+void note_steady_loads(const Kernel& kernel, Statement& statement, const LoopPath& loops,
+                       SteadyDepths depths) {
   const auto loop_at = [&](int depth) { return depth < std::ssize(loops) ? loops[depth]->id : 0; };
   std::vector<int> steady;
   int pointer_depth = 0;
@@ -91,7 +110,13 @@ void note_steady_loads(Statement& statement, const LoopPath& loops, SteadyDepths
   }
   const auto noted = [&](const Expr& expr) {
     return rewrite(expr, [&](const Expr& part) {
-      return part->kind == ExprKind::Access ? steady_in(steady[part->value], part) : part;
+      if (part->variable && std::ranges::count(kernel.parameters, part->variable, &Parameter::variable) > 0)
+        return steady_in(loop_at(0), part);
+      if (part->kind != ExprKind::Access) return part;
+      ExprNode node = *part;
+      node.facts.steady_loop = steady[part->value];
+      node.facts.is_streamed = part->facts.is_streamed && depths.is_alone(part);
+      return make_expr(std::move(node));
     });
   };
   statement.body = map_exprs(statement.body, noted);
@@ -106,7 +131,7 @@ Kernel with_steady_loads(Kernel kernel) {
   const std::vector<Placement> all = placements(kernel.body);
   auto place = all.begin();
   for_each_statement(kernel.body, [&](Statement& statement) {
-    note_steady_loads(statement, place->loops, SteadyDepths(kernel, all, *place));
+    note_steady_loads(kernel, statement, place->loops, SteadyDepths(kernel, all, *place));
     ++place;
   });
   return kernel;

@@ -12,7 +12,7 @@ namespace {
 
 const auto kLanesPast = std::make_shared<const Helper>(
     Helper{"floe_lanes_past",
-           "#define floe_lanes_past(p, lanes) (long)((__UINTPTR_TYPE__)(p) / sizeof *(p) % (lanes))"});
+           "#define floe_lanes_past(p, lanes) (long)((__UINTPTR_TYPE__)(p) / sizeof *(p) & ((lanes) - 1))"});
 
 /// The constant term of a subscript.
 std::int64_t offset_of(const Expr& cell) {
@@ -38,23 +38,20 @@ Expr cell_to_align(const Stmt& loop) {
   const Variables changed = variables_changed_in(loop->children[0]);
   std::vector<Expr> stored;
   std::vector<Expr> loaded;
-  const std::function<Expr(const Expr&, Position)> collect = [&](const Expr& expr, Position position) {
-    const Variable root = expr->kind == ExprKind::Index ? root_variable(expr) : nullptr;
-    const bool is_wanted = name.empty() ? expr->facts.is_streamed : root && root->name == name;
-    if (is_wanted && position.is_sure && follows_counter(expr, loop, changed))
-      (position.is_place ? stored : loaded).push_back(expr);
-    return map_operands(expr, position, collect);
-  };
-  for (const Stmt& stmt : loop->children[0]->children)
-    if (is_simple(stmt)) collect(stmt->value, {});
+  visit_sure_parts(loop->children[0], [&](const Expr& part, Position position) {
+    const Variable root = part->kind == ExprKind::Index ? root_variable(part) : nullptr;
+    const bool is_wanted = name.empty() ? part->facts.is_streamed : root && root->name == name;
+    if (is_wanted && follows_counter(part, loop, changed))
+      (position.is_place ? stored : loaded).push_back(part);
+  });
   if (!stored.empty()) return stored.front();
   if (loaded.empty()) return nullptr;
   return *std::ranges::max_element(
       loaded, {}, [&](const Expr& cell) { return std::ranges::count(loaded, offset_of(cell), offset_of); });
 }
 
-Expr lanes_past_boundary(const Expr& cell, int lanes) {
-  return call_helper(kLanesPast, index_type(), {unary("&", cell), integer(lanes)});
+Expr lanes_past_boundary(const Expr& cell, const Expr& lanes) {
+  return call_helper(kLanesPast, index_type(), {unary("&", cell), lanes});
 }
 
 Expr as_if_aligned(const Expr& index) {

@@ -8,8 +8,8 @@ namespace floe::lower {
 /// else one that it streams. Each iteration surely touches it, one cell further on. Null if there is none.
 [[nodiscard]] Expr cell_to_align(const Stmt& loop);
 
-/// How many cells lie between the last vector boundary and this one, as an index expression.
-[[nodiscard]] Expr lanes_past_boundary(const Expr& cell, int lanes);
+/// How many cells lie between this one and the last boundary of `lanes` cells, a power of two.
+[[nodiscard]] Expr lanes_past_boundary(const Expr& cell, const Expr& lanes);
 /// The index expression as it would be if all cells were on boundaries.
 [[nodiscard]] Expr as_if_aligned(const Expr& index);
 

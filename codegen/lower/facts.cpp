@@ -50,6 +50,12 @@ bool contains_range(const Stmt& stmt) {
   return contains_stmt(stmt, [](const Stmt& part) { return part->kind == StmtKind::Range; });
 }
 
+bool involves_threads(const Stmt& stmt) {
+  return contains_stmt(stmt, [](const Stmt& part) {
+    return part->marks.parallel || (part->kind == StmtKind::Section && part->role < Role::Whole);
+  });
+}
+
 Variable holder(const Expr& lvalue) {
   const bool is_part =
       lvalue->kind == ExprKind::Member ||

@@ -13,6 +13,8 @@ using Variables = std::set<Variable>;
 [[nodiscard]] bool mentions_any(const Stmt& stmt, const Variables& variables);
 [[nodiscard]] bool contains_expr(const Stmt& stmt, const std::function<bool(const Expr&)>& predicate);
 [[nodiscard]] bool contains_range(const Stmt& stmt);
+/// Whether it holds a parallel loop, or a section that concerns a whole team.
+[[nodiscard]] bool involves_threads(const Stmt& stmt);
 
 /// The variable that an lvalue is stored in, as opposed to reached through; else null.
 [[nodiscard]] Variable holder(const Expr& lvalue);

@@ -74,6 +74,8 @@ bool is_new_literal(const Expr& expr) {
 /// An operand in the place of its operation, where C no longer converts it unasked.
 Expr alone(const Expr& operand) {
   if (operand->kind != ExprKind::Convert) return operand;
+  if (const auto value = real_value(operand); value && is_real(operand->type))
+    return real_literal(operand->type, *value);
   return make_expr({.kind = ExprKind::Cast, .type = operand->type, .operands = operand->operands});
 }
 

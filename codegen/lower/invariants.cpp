@@ -15,6 +15,10 @@ namespace {
 /// More than this would be copied to the stack, which saves no load.
 constexpr int kMostConstants = 32;
 
+/// Hides how a pointer was made. gcc 12 would otherwise add each row's offset to the subscript anew.
+const auto kRow =
+    std::make_shared<const Helper>(Helper{"floe_row", "#define floe_row(p) __builtin_assume_aligned(p, 1)"});
+
 /// The terms of an index expression, each with its sign.
 void collect_terms(const Expr& index, int sign, std::vector<Expr>& terms) {
   const bool is_sum = index->type == index_type() && index->kind == ExprKind::Binary &&
@@ -47,12 +51,12 @@ class Hoister {
         has_vectors_(contains_expr(loop, is_vector)) {}
 
   Hoisted hoist() {
-    std::vector<Stmt> body;
-    for (const Stmt& stmt : loop_->children[0]->children) {
-      const Position position{.is_sure = is_simple(stmt)};
-      body.push_back(map_exprs(stmt, [&](const Expr& expr) { return hoisted(expr, position); }));
-    }
-    return {block({block(values_), block(rows_)}), with_children(loop_, {block(body)})};
+    // A name that a sure use calls for serves the uses before it too.
+    for (const Stmt& stmt : loop_->children[0]->children)
+      if (is_simple(stmt)) hoisted(stmt->value, {});
+    const Stmt body =
+        map_exprs(loop_->children[0], [&](const Expr& expr) { return hoisted(expr, {.is_sure = false}); });
+    return {block({block(values_), block(rows_)}), with_children(loop_, {body})};
   }
 
  private:
@@ -114,7 +118,8 @@ class Hoister {
       const std::string stem = stem_of(base);
       rows_.push_back(declare(
           make_variable(stem + "_" + std::to_string(counts_[stem]++), pointer_to(base->type->element)),
-          has_offset ? unary("&", subscript(base, offset)) : base));
+          has_offset ? call_helper(kRow, pointer_to(void_type()), {unary("&", subscript(base, offset))})
+                     : base));
       row = reference(rows_.back()->variable);
     }
     const Expr& index = cell->operands[1];

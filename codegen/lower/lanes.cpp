@@ -6,6 +6,7 @@
 #include "ast/index.h"
 #include "codegen/lower/copies.h"
 #include "codegen/lower/simd.h"
+#include "codegen/lower/values.h"
 
 namespace floe::lower {
 namespace {
@@ -40,8 +41,13 @@ bool counts_exactly(const Type& type) {
 
 }  // namespace
 
-Lanes::Lanes(const Stmt& body, Strip strip)
-    : strip_(std::move(strip)), writes_(body), private_(declared_in(body)), addressed_(addressed_in(body)) {
+Lanes::Lanes(const Stmt& body, Strip strip, Variables contested)
+    : body_(body),
+      strip_(std::move(strip)),
+      contested_(std::move(contested)),
+      writes_(body),
+      private_(declared_in(body)),
+      addressed_(addressed_in(body)) {
   for (const Variable& variable : private_)
     if (addressed_.contains(variable)) varying_.insert(variable);
   for (std::size_t known = -1; known != varying_.size();) {
@@ -145,6 +151,21 @@ std::optional<std::int64_t> Lanes::address_stride(const Expr& lvalue) const {
   if (!varies(lvalue)) return 0;
   if (lvalue->kind != ExprKind::Index || varies(lvalue->operands[0])) return std::nullopt;
   return stride(lvalue->operands[1]);
+}
+
+bool Lanes::may_read_between(const Expr& lvalue) const {
+  if (is_private(lvalue)) return false;
+  // Stores through an alias would have made it unsteady.
+  if (contested_.empty() || (lvalue->facts.steady_loop != 0 && !contested_.contains(root_variable(lvalue))))
+    return true;
+  // No other thread stores to the cells that these iterations touch themselves.
+  const auto is_neighbour = [&](const Expr& cell) {
+    if (cell->kind != ExprKind::Index || !equal(cell->operands[0], lvalue->operands[0])) return false;
+    return std::abs(index_constant(index_subtract(cell->operands[1], lvalue->operands[1])).value_or(0)) == 1;
+  };
+  bool is_touched = false;
+  visit_sure_parts(body_, [&](const Expr& part, Position) { is_touched = is_touched || is_neighbour(part); });
+  return is_touched;
 }
 
 Variable Lanes::widen(const Variable& variable) {

@@ -7,7 +7,8 @@ namespace floe::lower {
 class Lanes {
  public:
   /// Lane numbers rise with the counter, so a loop that counts down runs its last lane first.
-  Lanes(const Stmt& body, Strip strip);
+  /// `contested` holds the variables through which other threads may be storing.
+  Lanes(const Stmt& body, Strip strip, Variables contested);
 
   [[nodiscard]] const Strip& strip() const { return strip_; }
   [[nodiscard]] int count() const { return strip_.width; }
@@ -29,6 +30,9 @@ class Lanes {
   /// The same for the address of an lvalue, in elements.
   [[nodiscard]] std::optional<std::int64_t> address_stride(const Expr& lvalue) const;
 
+  /// Whether the cells between the lanes of an lvalue with stride 2 can be read without a race.
+  [[nodiscard]] bool may_read_between(const Expr& lvalue) const;
+
   /// Gives a varying variable room for every lane: it becomes a vector, an array of vectors, or else an
   /// array with an element for each lane. Returns the variable to declare.
   Variable widen(const Variable& variable);
@@ -48,7 +52,9 @@ class Lanes {
   [[nodiscard]] Expr in_vector(const Expr& lvalue) const;
   [[nodiscard]] Expr pick_lane(const Expr& expr, const Expr& lane) const;
 
+  Stmt body_;
   Strip strip_;
+  Variables contested_;
   Writes writes_;
   Variables private_;
   Variables addressed_;

@@ -10,8 +10,11 @@
 #include "codegen/lower/alignment.h"
 #include "codegen/lower/copies.h"
 #include "codegen/lower/fold_constants.h"
+#include "codegen/lower/moves.h"
 #include "codegen/lower/prefetch.h"
 #include "codegen/lower/rerun.h"
+#include "codegen/lower/simd.h"
+#include "codegen/lower/streams.h"
 #include "codegen/lower/trips.h"
 #include "codegen/lower/unroll.h"
 #include "codegen/lower/vectorize.h"
@@ -26,8 +29,14 @@ constexpr std::int64_t kMostStatements = 20'000;
 struct Shape {
   int lanes = 1;
   int copies = 1;
+  Expr is_streaming = {};  ///< Whether its streamed stores bypass the cache; null if it has none.
+  Expr shift = {};         ///< How far the strip has been moved back from its aligned place; null for 0.
 
   [[nodiscard]] std::int64_t width() const { return std::int64_t{lanes} * copies; }
+  /// In cells of the lvalue's type: a line if it streams, or else a vector.
+  [[nodiscard]] std::int64_t alignment(const Expr& cell) const {
+    return is_streaming ? std::min(kLineBytes / cell->type->bytes, width() & -width()) : lanes;
+  }
   /// For what this shape leaves over: single vectors, then scalars.
   [[nodiscard]] Shape narrower() const { return {copies > 1 ? lanes : 1, 1}; }
 };
@@ -70,7 +79,7 @@ Shape fitted(Shape shape, const Trips& trips) {
   return shape;
 }
 
-StripCode strip_code(const Stmt& loop, const Shape& shape) {
+StripCode strip_code(const Stmt& loop, const Shape& shape, const Variables& contested) {
   Stmt body = join_initialisers(loop->children[0]);
   std::vector<Substitution> renamings(shape.copies);
   std::vector<Stmt> starts;
@@ -78,7 +87,7 @@ StripCode strip_code(const Stmt& loop, const Shape& shape) {
   if (shape.lanes > 1) {
     const Strip lanes{loop->variable, loop->step, shape.lanes};
     const std::vector<Accumulator> accumulators = find_accumulators(body, lanes);
-    body = vectorize(body, lanes, accumulators);
+    body = vectorize(body, lanes, accumulators, contested);
     for (const Accumulator& accumulator : accumulators) {
       const Variable& vector = accumulator.vector;
       if (!mentions(body, vector)) continue;
@@ -141,13 +150,44 @@ Expr named_bound(const Stmt& loop, const std::string& suffix, const Expr& bound,
   return reference(code.back()->variable);
 }
 
+/// With whole cache lines in each strip, if it has streamed stores. Its condition is declared in `code`.
+Shape streaming(const Stmt& loop, Shape shape, std::vector<Stmt>& code) {
+  const Stmt store = streamed_store(loop);
+  if (!store || !is_lane_type(store->value->type)) return shape;
+  const Type vector = vector_of(store->value->type, shape.lanes);
+  const int per_line = static_cast<int>(std::max<std::int64_t>(kLineBytes / vector->bytes, 1));
+  // More copies in lockstep than the recipe asked for have not been proved legal.
+  if (!can_stream(vector) || (loop->marks.jam && shape.copies % per_line != 0)) return shape;
+  shape.copies = (shape.copies + per_line - 1) / per_line * per_line;
+  shape.is_streaming = store->condition;
+  if (store->condition->kind == ExprKind::Integer) return shape;
+  code.push_back(declare(make_constant("is_large", int_type()), store->condition));
+  shape.is_streaming = reference(code.back()->variable);
+  return shape;
+}
+
+/// How many iterations before `first` the cell is on a boundary.
+Expr misalignment(const Stmt& loop, const Shape& shape, const Expr& cell, const Expr& first) {
+  const std::int64_t unit = shape.alignment(cell);
+  const bool is_optional = shape.is_streaming && shape.is_streaming->variable;
+  const Expr otherwise = integer(loop->marks.aligned.empty() ? 1 : shape.lanes);
+  return lanes_past_boundary(
+      substitute_index(cell, loop->variable, first),
+      is_optional ? conditional(shape.is_streaming, integer(unit), otherwise) : integer(unit));
+}
+
 class Lowerer {
  public:
+  explicit Lowerer(const Stmt& code)
+      : contested_(involves_threads(code) ? Writes(code).roots : Variables()) {}
+
   Stmt lower(const Stmt& stmt) {
     if (has_marks_to_lower(stmt)) return lower_marked(stmt);
     if (outermost_ && stmt->kind != StmtKind::Block) ++size_;
     std::vector<Stmt> children = stmt->children;
+    if (stmt->kind == StmtKind::Range) around_.push_back(stmt);
     for (Stmt& child : children) child = lower(child);
+    if (stmt->kind == StmtKind::Range) around_.pop_back();
     return with_possible_collapse(with_children(stmt, std::move(children)));
   }
 
@@ -162,65 +202,71 @@ class Lowerer {
 
   Stmt whole_loop(const Stmt& loop) {
     const Trips trips = Trips::of(loop);
-    const Shape shape = widest_shape(loop);
+    Shape shape = widest_shape(loop);
     if (shape.lanes == 1 || loop->step != 1 || trips.most <= 2 * shape.width())
       return strips(loop, trips, shape);
+    std::vector<Stmt> code;
     const Expr cell = cell_to_align(loop);
+    if (cell) shape = streaming(loop, shape, code);
     const bool is_ragged = cell || !trips.is_multiple_of(shape.lanes);
-    if (is_ragged && !loop->marks.parallel && can_run_again(loop)) return overlapping(loop, shape, cell);
-    return cell ? peeled(loop, shape, cell) : strips(loop, trips, shape);
+    if (is_ragged && !loop->marks.parallel && can_run_again(loop))
+      code.push_back(overlapping(loop, shape, cell));
+    else
+      code.push_back(cell ? peeled(loop, shape, cell) : strips(loop, trips, shape));
+    return block(code);
   }
 
-  /// Scalar iterations up to a vector boundary of `cell`, then strips.
+  /// Scalar iterations up to a boundary of `cell`, then strips.
   Stmt peeled(const Stmt& loop, const Shape& shape, const Expr& cell) {
     const Trips trips = Trips::of(loop);
-    const Expr past = lanes_past_boundary(substitute_index(cell, loop->variable, trips.first), shape.lanes);
-    const Expr head = index_binary("%", index_subtract(integer(shape.lanes), past), integer(shape.lanes));
+    const Expr unit = integer(shape.alignment(cell));
+    const Expr head =
+        index_binary("%", index_subtract(unit, misalignment(loop, shape, cell, trips.first)), unit);
     Expr boundary = index_min(index_add(trips.first, head), trips.limit);
     if (const Expr runs = trips.at_least(1)) boundary = conditional(runs, boundary, trips.first);
     std::vector<Stmt> code;
     const Expr start = named_bound(loop, "_aligned", boundary, code);
-    code.push_back(strips(leftover(loop), {trips.first, start, 1, shape.lanes - 1}, {}));
+    code.push_back(strips(leftover(loop), {trips.first, start, 1, unit->value - 1}, {}));
     code.push_back(strips(loop, {start, trips.limit, 1, trips.most}, shape));
     return block(code);
   }
 
   /// Vectors alone, of which those at the ends move inwards until they fit and so repeat some iterations.
-  /// Only a loop that is shorter than one vector runs as scalars.
+  /// Only a loop that is too short for that runs as scalars.
   Stmt overlapping(const Stmt& loop, const Shape& shape, const Expr& cell) {
     std::vector<Stmt> code;
     const Expr first = named_bound(loop, "_start", loop->value, code);
     const Expr limit = named_bound(loop, "_end", loop->limit, code);
     const Trips trips{first, limit, 1, Trips::of(loop).most};
     const Expr least = cell ? first : nullptr;
-    Expr start = first;
-    if (cell)
-      start = index_subtract(first,
-                             lanes_past_boundary(substitute_index(cell, loop->variable, first), shape.lanes));
+    Expr start = cell ? index_subtract(first, misalignment(loop, shape, cell, first)) : first;
+    // Single vectors repeat less than whole strips would, but cannot stream.
+    const bool ends_singly = shape.copies > 1 && !shape.is_streaming;
+    const Shape last = ends_singly ? shape.narrower() : shape;
     std::vector<Stmt> vectors;
-    if (shape.copies > 1) {
+    if (ends_singly) {
       start = named_bound(loop, "_aligned", start, vectors);
       const Expr length = index_subtract(trips.end_of_strips(shape.width()), first);
       const Expr end = named_bound(loop, "_single", index_add(start, length), vectors);
       vectors.push_back(clamped(loop, shape, {start, end}, least, nullptr));
       start = end;
     }
-    vectors.push_back(clamped(shape.copies > 1 ? leftover(loop) : loop, {shape.lanes, 1}, {start, limit},
-                              least, index_add(limit, -shape.lanes)));
-    const Expr fits = trips.at_least(shape.lanes);
+    vectors.push_back(clamped(ends_singly ? leftover(loop) : loop, last, {start, limit}, least,
+                              index_add(limit, -last.width())));
+    const Expr fits = trips.at_least(last.width());
     code.push_back(
-        fits ? if_then(fits, block(vectors), strips(leftover(loop), trips.fewer_than(shape.lanes), {}))
+        fits ? if_then(fits, block(vectors), strips(leftover(loop), trips.fewer_than(last.width()), {}))
              : block(vectors));
     return block(code);
   }
 
   /// Strips that start no earlier than `least` and no later than `greatest`, either of which may be null.
-  Stmt clamped(const Stmt& loop, const Shape& shape, const Trips& trips, const Expr& least,
-               const Expr& greatest) {
+  Stmt clamped(const Stmt& loop, Shape shape, const Trips& trips, const Expr& least, const Expr& greatest) {
     make_room(size_of(loop) * shape.copies);
-    const Stmt plain = repeatedly(loop, strip_code(loop, shape), trips, shape.width());
-    if (!least && !greatest) return plain;
     const Variable next = make_variable(loop->variable->name + "_next", index_type());
+    shape.shift = index_subtract(reference(next), reference(loop->variable));
+    const Stmt plain = repeatedly(loop, strip_code(loop, shape, contested_), trips, shape);
+    if (!least && !greatest) return plain;
     Expr start = least ? index_max(reference(next), least) : reference(next);
     if (greatest) start = index_min(start, greatest);
     return edited(plain, [&](StmtNode& node) {
@@ -243,7 +289,7 @@ class Lowerer {
     shape = fitted(shape, trips);
     const std::int64_t width = shape.width();
     make_room(size_of(loop) * shape.copies);
-    const StripCode code = strip_code(loop, shape);
+    const StripCode code = strip_code(loop, shape, contested_);
     const auto rest = [&](const Trips& left) { return strips(leftover(loop), left, shape.narrower()); };
 
     const bool is_once = trips.most < 2 * width && !loop->marks.parallel;
@@ -252,7 +298,7 @@ class Lowerer {
       const Stmt whole = once(loop, code, trips.first);
       return fits ? derived(loop, if_then(fits, whole, rest(trips.fewer_than(width)))) : whole;
     }
-    if (trips.is_multiple_of(width) && !is_once) return repeatedly(loop, code, trips, width);
+    if (trips.is_multiple_of(width) && !is_once) return repeatedly(loop, code, trips, shape);
 
     Expr tail = trips.end_of_strips(width);
     Stmt tail_declaration;
@@ -263,7 +309,7 @@ class Lowerer {
       tail = reference(variable);
     }
     Stmt main = is_once ? once(loop, code, trips.first)
-                        : repeatedly(loop, code, {trips.first, tail, trips.step}, width);
+                        : repeatedly(loop, code, {trips.first, tail, trips.step}, shape);
     if (const Expr fits = trips.at_least(width); is_once && fits) main = derived(loop, if_then(fits, main));
     const std::int64_t left = trips.count() ? *trips.count() % width : width - 1;
     return block({tail_declaration, main, rest({tail, trips.limit, trips.step, left})});
@@ -271,18 +317,19 @@ class Lowerer {
 
   Stmt once(const Stmt& loop, const StripCode& code, const Expr& first) {
     // Prefetches need the counter; without them, inner loops gain from knowing its value.
-    const Stmt body = loop->marks.prefetches.empty() ? lower(single_trip(loop, code.body, first))
-                                                     : single_trip(loop, lower_body(loop, code.body), first);
+    const Stmt body = loop->marks.prefetches.empty()
+                          ? lower(single_trip(loop, code.body, first))
+                          : single_trip(loop, lower_body(loop, code.body, {}), first);
     return block({code.start, body, code.finish});
   }
 
-  Stmt repeatedly(const Stmt& loop, const StripCode& code, const Trips& trips, std::int64_t width) {
+  Stmt repeatedly(const Stmt& loop, const StripCode& code, const Trips& trips, const Shape& shape) {
     const LoopMarks& marks = loop->marks;
     const Stmt main = with_possible_collapse(edited(loop, [&](StmtNode& node) {
       node.value = trips.first;
       node.limit = trips.limit;
-      node.step = trips.step * width;
-      node.children = {lower_body(loop, code.body)};
+      node.step = trips.step * shape.width();
+      node.children = {lower_body(loop, code.body, shape)};
       node.marks = {.parallel = marks.parallel, .schedule = marks.schedule, .collapse = marks.collapse};
     }));
     if (code.finish->children.empty()) return main;
@@ -294,9 +341,17 @@ class Lowerer {
     return if_run(block({code.start, main, code.finish}));
   }
 
-  Stmt lower_body(const Stmt& loop, const Stmt& body) {
+  Stmt lower_body(const Stmt& loop, const Stmt& body, const Shape& shape) {
+    around_.push_back(edited(loop, [&](StmtNode& node) { node.step *= shape.width(); }));
     const Stmt lowered = lower(body);
-    return block({prefetches(loop, lowered), lowered});
+    around_.pop_back();
+    const Stmt hints = prefetches(loop, lowered, around_);
+    if (!shape.is_streaming) return block({hints, lowered});
+    // Grids too small to stream need no prefetches either.
+    const Strip strip{loop->variable, 1, static_cast<int>(shape.width())};
+    return block(
+        {hints->children.empty() ? nullptr : if_then(shape.is_streaming, hints),
+         with_lines_streamed(lowered, strip, shape.is_streaming, shape.shift ? shape.shift : integer(0))});
   }
 
   static Stmt derived(const Stmt& loop, const Stmt& stmt) {
@@ -306,7 +361,9 @@ class Lowerer {
     });
   }
 
-  Stmt outermost_;  ///< The marked loop that is being lowered.
+  Variables contested_;
+  Stmt outermost_;            ///< The marked loop that is being lowered.
+  std::vector<Stmt> around_;  ///< The Ranges around it, with the steps that they will have.
   std::int64_t size_ = 0;
 };
 
@@ -315,6 +372,8 @@ class Lowerer {
 
 namespace floe {
 
-Stmt lower_loops(const Stmt& code) { return block({lower::Lowerer().lower(code)}); }
+Stmt lower_loops(const Stmt& code) {
+  return lower::with_streams_fenced(block({lower::Lowerer(code).lower(code)}));
+}
 
 }  // namespace floe

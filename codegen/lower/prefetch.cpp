@@ -5,12 +5,12 @@
 #include "ast/build.h"
 #include "ast/index.h"
 #include "codegen/lower/facts.h"
+#include "codegen/lower/leading_rows.h"
 #include "codegen/lower/simd.h"
+#include "codegen/lower/streams.h"
 
 namespace floe::lower {
 namespace {
-
-constexpr std::int64_t kLineBytes = 64;
 
 /// The address is formed as an integer, since it may lie outside the array.
 const auto kPrefetch = std::make_shared<const Helper>(
@@ -33,16 +33,16 @@ class Collector {
     scan(body, false);
   }
 
-  [[nodiscard]] Stmt statements() const {
+  [[nodiscard]] Stmt statements(const std::vector<Stmt>& around) const {
     const Writes writes(loop_);
     std::vector<Stmt> result;
-    for (const auto& [base, offset, distances] : groups_) {
+    for (const auto& [base, offset, distances] : new_lines(around)) {
       const Expr for_writing = integer(writes.roots.contains(root_variable(base)) ? 1 : 0);
+      const std::int64_t cell_bytes = base->type->element->bytes;
       std::int64_t next_line = INT64_MIN;
       for (const std::int64_t distance : distances) {
-        const std::int64_t byte = distance * base->type->element->bytes;
-        if (byte < next_line) continue;
-        next_line = byte + kLineBytes;
+        if (distance * cell_bytes < next_line) continue;
+        next_line = distance * cell_bytes + kLineBytes;
         result.push_back(evaluate(call_helper(
             kPrefetch, void_type(), {base, index_add(offset, distance), for_writing}, Effects::Stream)));
       }
@@ -51,6 +51,23 @@ class Collector {
   }
 
  private:
+  /// A loop along the rows of a stencil finds all but the leading ones in the cache.
+  [[nodiscard]] std::vector<Group> new_lines(const std::vector<Stmt>& around) const {
+    std::vector<Expr> offsets;
+    for (const Group& group : groups_) {
+      if (!equal(group.base, groups_.front().base) || index_coefficient(group.offset, loop_->variable) != 1)
+        return groups_;
+      for (const std::int64_t distance : group.distances)
+        offsets.push_back(index_add(group.offset, distance));
+    }
+    if (offsets.empty()) return {};
+    const std::vector<bool> leading = are_leading(offsets, around);
+    auto is_leading = leading.begin();
+    std::vector<Group> groups = groups_;
+    for (Group& group : groups) std::erase_if(group.distances, [&](std::int64_t) { return !*is_leading++; });
+    return groups;
+  }
+
   void scan(const Stmt& stmt, bool is_guarded) {
     if (stmt->kind == StmtKind::Range) inner_loops_.push_back(stmt);
     for (const Expr& expr : {stmt->condition, stmt->value})
@@ -127,10 +144,10 @@ class Collector {
 
 }  // namespace
 
-Stmt prefetches(const Stmt& loop, const Stmt& body) {
+Stmt prefetches(const Stmt& loop, const Stmt& body, const std::vector<Stmt>& around) {
   std::vector<Stmt> all;
   for (const Prefetch& request : loop->marks.prefetches)
-    all.push_back(Collector(loop, body, request).statements());
+    all.push_back(Collector(loop, body, request).statements(around));
   return block(all);
 }
 

@@ -20,13 +20,6 @@ struct Context {
   int collapsed = 0;  ///< How many loops from here on OpenMP shares out as one.
 };
 
-/// Threads meet in it. A constant beside it would have to be computed by each of them, at the right time.
-bool involves_threads(const Stmt& stmt) {
-  return contains_stmt(stmt, [](const Stmt& part) {
-    return part->marks.parallel || (part->kind == StmtKind::Section && part->role < Role::Whole);
-  });
-}
-
 /// Whether the guard is `a <= b`, with b - a less than the loop's length.
 bool ensures_a_trip(const Expr& guard, const Stmt& loop) {
   if (!guard || guard->kind != ExprKind::Binary || guard->text != "<=" || loop->step < 0) return false;
@@ -39,6 +32,7 @@ bool ensures_a_trip(const Expr& guard, const Stmt& loop) {
 Stmt shared(const Stmt& stmt, Context context, bool is_among_threads);
 
 Stmt shared_block(const Stmt& scope, const Context& context) {
+  // A constant among threads would have to be computed by each of them, at the right time.
   const bool is_among_threads = involves_threads(scope);
   std::vector<Stmt> children = scope->children;
   for (Stmt& child : children) child = shared(child, context, is_among_threads);

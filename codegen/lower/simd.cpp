@@ -7,14 +7,12 @@
 
 #include "ast/build.h"
 #include "ast/rewrite.h"
+#include "codegen/lower/macros.h"
 
 namespace floe::lower {
 namespace {
 
-using HelperPointer = std::shared_ptr<const Helper>;
-
 bool is_floating(const Type& type) { return type->kind == TypeKind::Floating; }
-int lanes_of(const Type& vector) { return static_cast<int>(vector->extent->value); }
 
 /// The type without its typedef name and its qualifiers.
 Type plain(const Type& element) {
@@ -25,57 +23,7 @@ Type plain(const Type& element) {
                                                    .is_signed = true});
 }
 
-/// `f64`, `u8`.
-std::string tag(const Type& element) {
-  return fmt::format("{}{}", is_floating(element) ? 'f' : element->is_signed ? 'i' : 'u', 8 * element->bytes);
-}
-
-Type mask_type(const Type& vector) {
-  return vector_of(integer_type(vector->element->bytes, true), lanes_of(vector));
-}
-
 Expr mask_for(const Type& vector, const Expr& mask) { return converted(mask_type(vector)->element, mask); }
-
-/// A macro's body for the targets where a preprocessor condition holds.
-struct Variant {
-  std::string condition;
-  std::string body;
-};
-
-/// The macro `floe_<operation>_<vector>`. In a body, {V} is the vector type, {M} its mask type, {E} its
-/// element type and {N} the number of lanes. The last variant serves every target.
-HelperPointer macro(const std::string& operation, const Type& type, const std::string& parameters,
-                    const std::vector<Variant>& variants, std::vector<HelperPointer> needs = {}) {
-  const std::string name =
-      fmt::format("{}{}_{}x{}", kHelperPrefix, operation, tag(type->element), lanes_of(type));
-  needs.push_back(type->helper);
-  std::string text;
-  for (const auto& [condition, body] : variants) {
-    if (body.find("{M}") != std::string::npos) needs.push_back(mask_type(type)->helper);
-    if (variants.size() > 1)
-      text +=
-          condition.empty() ? "#else\n" : fmt::format("#{} {}\n", text.empty() ? "if" : "elif", condition);
-    text += fmt::format("#define {}({}) ", name, parameters);
-    text += fmt::format(fmt::runtime(body), fmt::arg("V", type->name), fmt::arg("M", mask_type(type)->name),
-                        fmt::arg("E", type->element->name), fmt::arg("N", lanes_of(type)));
-    if (variants.size() > 1) text += condition.empty() ? "\n#endif" : "\n";
-  }
-  return std::make_shared<const Helper>(Helper{name, text, std::move(needs)});
-}
-
-/// A statement expression, one line for each statement.
-std::string statements(const std::vector<std::string>& lines) {
-  return fmt::format("__extension__({{{{ \\\n  {} }}}})", fmt::join(lines, " \\\n  "));
-}
-
-std::string each_lane(const std::string& statement) {
-  return "for (int floe_l = 0; floe_l < {N}; floe_l++) " + statement;
-}
-
-/// The x86 builtins want their own vector types.
-std::string native(const std::string& element, const Type& type) {
-  return fmt::format("({} __attribute__((vector_size({}))))", element, type->bytes);
-}
 
 std::string native_integers(const Type& type) {
   return native(type->element->bytes == 8 ? "long long" : "int", type);

@@ -60,6 +60,16 @@ Expr map_operands(const Expr& expr, Position position,
   return with_operands(expr, std::move(operands));
 }
 
+void visit_sure_parts(const Stmt& scope, const std::function<void(const Expr&, Position)>& visitor) {
+  const std::function<Expr(const Expr&, Position)> walk = [&](const Expr& expr, Position position) {
+    if (!position.is_sure) return expr;
+    visitor(expr, position);
+    return map_operands(expr, position, walk);
+  };
+  for (const Stmt& stmt : scope->children)
+    if (is_simple(stmt)) walk(stmt->value, {});
+}
+
 bool is_simple(const Stmt& stmt) {
   const Expr& value = stmt->value;
   if (stmt->kind == StmtKind::Declare)

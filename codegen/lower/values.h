@@ -18,6 +18,9 @@ struct Position {
 [[nodiscard]] Expr map_operands(const Expr& expr, Position position,
                                 const std::function<Expr(const Expr&, Position)>& replace);
 
+/// Visits what the block's own simple statements surely evaluate.
+void visit_sure_parts(const Stmt& scope, const std::function<void(const Expr&, Position)>& visitor);
+
 /// Whether it declares or evaluates something, and has no effect but one store that comes last.
 [[nodiscard]] bool is_simple(const Stmt& stmt);
 /// Whether this node's own value is in memory that a store through a pointer might change.

@@ -5,6 +5,7 @@
 #include "ast/build.h"
 #include "ast/index.h"
 #include "codegen/lower/copies.h"
+#include "codegen/lower/moves.h"
 #include "codegen/lower/simd.h"
 
 namespace floe::lower {
@@ -12,6 +13,7 @@ namespace {
 
 /// A list of more lanes than this is harder to read than a loop over them.
 constexpr int kLongestList = 8;
+constexpr int kWidestGather = 16;
 
 bool is_comparison(const Expr& expr) {
   static const std::set<std::string> kOperators{"<", "<=", ">", ">=", "==", "!="};
@@ -37,6 +39,22 @@ Type promoted(const Type& type) {
 }
 
 Type wrapping(const Type& type) { return integer_type(type->bytes, false); }
+
+/// Sums of a few bytes, shorts and small constants cannot overflow an `int`, so it serves as well as a
+/// `long`.
+Expr as_small_sum(const Expr& index, int depth = 0) {
+  constexpr int kDeepest = 8;
+  if (index->kind == ExprKind::Integer)
+    return std::abs(index->value) <= UINT16_MAX ? integer(index->value) : nullptr;
+  if (index->type != index_type())
+    return is_integer(index->type) && index->type->bytes <= 2 ? convert(int_type(), index) : nullptr;
+  if (is_conversion(index)) return as_small_sum(index->operands[0], depth);
+  if (index->kind != ExprKind::Binary || (index->text != "+" && index->text != "-") || depth == kDeepest)
+    return nullptr;
+  const Expr left = as_small_sum(index->operands[0], depth + 1);
+  const Expr right = as_small_sum(index->operands[1], depth + 1);
+  return left && right ? binary(index->text, left, right) : nullptr;
+}
 
 }  // namespace
 
@@ -113,9 +131,23 @@ Expr VectorExprs::load(const Expr& lvalue, const Expr& active) {
   // A subscript computed under the mask has no meaning in the other lanes.
   const bool is_guarded = active && (!is_harmless(lvalue) || lanes_.holds_gather(lvalue));
   if (stride == 1 && is_guarded) return masked_load(type, active, first_address(lvalue));
+  if (!is_guarded && stride == 2 && lanes_.count() >= 4 && lanes_.may_read_between(lvalue))
+    return every_other(type, lanes_.in_lane(lvalue, integer(0)));
+  if (const Expr index = is_guarded || stride ? nullptr : table_index(lvalue))
+    return gather(type, lvalue->operands[0], vector(index, nullptr));
   if (is_guarded || (stride != 1 && stride != -1)) return lane_by_lane(lvalue, is_guarded ? active : nullptr);
   const Expr vector = vector_at(type, lanes_.in_lane(lvalue, integer(stride == 1 ? 0 : lanes_.count() - 1)));
   return stride == 1 ? vector : reversed(vector);
+}
+
+Expr VectorExprs::table_index(const Expr& lvalue) const {
+  if (lanes_.varies(lvalue->operands[0]) || is_vector(lvalue->operands[0]) || lanes_.is_private(lvalue) ||
+      lanes_.count() < 4 || lanes_.count() > kWidestGather)
+    return nullptr;
+  Expr index = lvalue->operands[1];
+  while (is_conversion(index) && index->type == index_type()) index = index->operands[0];
+  if (!lanes_.holds_varying_data(index) || !is_integer(index->type)) return nullptr;
+  return same_type(promoted(index->type), int_type()) ? convert(int_type(), index) : as_small_sum(index);
 }
 
 Expr VectorExprs::conversion(const Expr& expr, const Expr& active) {

@@ -78,8 +78,9 @@ Stmt initialise_partly_set(const Stmt& code) {
 /// Throughout, `active` is the mask of the lanes that run a statement, as a variable, or null for all.
 class Vectorizer {
  public:
-  Vectorizer(const Stmt& body, const Strip& strip, const std::vector<Accumulator>& accumulators)
-      : lanes_(body, strip), is_triangle_(body), accumulators_(accumulators) {}
+  Vectorizer(const Stmt& body, const Strip& strip, const std::vector<Accumulator>& accumulators,
+             const Variables& contested)
+      : lanes_(body, strip, contested), is_triangle_(body), accumulators_(accumulators) {}
 
   Stmt statement(const Stmt& stmt, const Expr& active) {
     switch (stmt->kind) {
@@ -149,6 +150,9 @@ class Vectorizer {
     if (const Expr whole = accumulator ? accumulate(*accumulator, store, exprs, active)
                                        : vector_store(as_assignment(store), exprs, active))
       steps.push_back(restated(whole));
+    else if (!active && lanes_.address_stride(target).value_or(0) != 0)
+      steps.push_back(lanes_.each_lane(restated(
+          assign("=", target, exprs.precomputed("stored", stored_value(as_assignment(store)), nullptr)))));
     else
       steps.push_back(lanes_.each_lane(restated(with_terms_precomputed(store, exprs, active)), active));
     return block(steps);
@@ -254,8 +258,9 @@ class Vectorizer {
 
 }  // namespace
 
-Stmt vectorize(const Stmt& body, const Strip& strip, const std::vector<Accumulator>& accumulators) {
-  return initialise_partly_set(Vectorizer(body, strip, accumulators).statement(body, nullptr));
+Stmt vectorize(const Stmt& body, const Strip& strip, const std::vector<Accumulator>& accumulators,
+               const Variables& contested) {
+  return initialise_partly_set(Vectorizer(body, strip, accumulators, contested).statement(body, nullptr));
 }
 
 }  // namespace floe::lower

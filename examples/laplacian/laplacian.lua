@@ -1,1 +1,4 @@
 parallel("z")
+vectorize("x")
+stream("out")
+prefetch("u", "x", 256)

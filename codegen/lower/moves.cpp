@@ -1,0 +1,122 @@
+#include "codegen/lower/moves.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "ast/build.h"
+#include "codegen/lower/macros.h"
+#include "codegen/lower/simd.h"
+
+namespace floe::lower {
+namespace {
+
+/// `item(0), item(1), ...`
+template <typename Item>
+std::string list_of(int count, const Item& item) {
+  std::vector<std::string> items;
+  for (int k = 0; k < count; ++k) items.push_back(fmt::format("{}", item(k)));
+  return fmt::format("{}", fmt::join(items, ", "));
+}
+
+/// `*p = v` past the cache, for an aligned vector.
+HelperPointer bypass_macro(const Type& type) {
+  const std::string target = type->bytes == 16   ? "defined __x86_64__"
+                             : type->bytes == 32 ? "defined __x86_64__ && defined __AVX__"
+                                                 : "defined __x86_64__ && defined __AVX512F__";
+  const std::string suffix = type->bytes == 16 ? "" : std::to_string(8 * type->bytes);
+  const std::string wide = native("long long", type);
+  return macro(
+      "bypass", type, "p, v",
+      {{target + " && defined __clang__",
+        statements({fmt::format("typedef {{V}} floe_aligned __attribute__((aligned({})));", type->bytes),
+                    "__builtin_nontemporal_store(v, (floe_aligned *)(p));"})},
+       {target, fmt::format("__builtin_ia32_movntdq{}((void *)(p), {}(v))", suffix, wide)},
+       {"", "(*({V} *)(p) = (v))"}});
+}
+
+const auto kStreamPart = std::make_shared<const Helper>(Helper{
+    "floe_stream_part", R"(// Copies the bytes that the same range, moved by `shift_`, would also cover.
+static inline void floe_stream_part(void *to_, const void *from_, long bytes_, long shift_) {
+  for (long k_ = shift_ > 0 ? shift_ : 0; k_ < (shift_ < 0 ? bytes_ + shift_ : bytes_); k_ += 4) {
+    int word_;
+    __builtin_memcpy(&word_, (const char *)from_ + k_, 4);
+#ifdef __x86_64__
+    __builtin_ia32_movnti((int *)((char *)to_ + k_), word_);
+#else
+    __builtin_memcpy((char *)to_ + k_, &word_, 4);
+#endif
+  }
+})"});
+
+}  // namespace
+
+/// With n lanes, the even lanes of a vector at cell 0 and the odd lanes of one at cell n - 1 hold all that is
+/// wanted, and reach no further than the last of it.
+Expr every_other(const Type& vector, const Expr& cell) {
+  const int lanes = lanes_of(vector);
+  const std::string order =
+      list_of(lanes, [&](int lane) { return 2 * lane < lanes ? 2 * lane : 2 * lane + 1; });
+  const std::string body =
+      "\\\n  __builtin_shufflevector(*({V} *)(p), *({V} *)((p) + {N} - 1), " + order + ")";
+  return call_helper(macro("every_other", vector, "p", {{"", body}}), vector, {unary("&", cell)},
+                     Effects::Reads);
+}
+
+/// Taking the indices out of the vector two at a time is faster than taking them singly, than passing them
+/// through memory, and than the gather instruction of AVX2.
+Expr gather(const Type& vector, const Expr& table, const Expr& indices) {
+  const int lanes = lanes_of(vector);
+  const Type pairs = vector_of(integer_type(8, true), lanes / 2);
+  const auto lookups = [&](const std::string& type, const auto& index) {
+    return statements({fmt::format("const {0} floe_i = ({0})(i);", type), "__auto_type floe_t = (t);",
+                       "({V}){{" + list_of(lanes, [&](int lane) {
+                         return (lane > 0 && lane % 4 == 0 ? "\\\n    floe_t[" : "floe_t[") + index(lane) +
+                                "]";
+                       }) + "}};"});
+  };
+  const auto half = [](int lane) {
+    return lane % 2 == 0 ? fmt::format("(int)floe_i[{}]", lane / 2)
+                         : fmt::format("floe_i[{}] >> 32", lane / 2);
+  };
+  const auto whole = [](int lane) { return fmt::format("floe_i[{}]", lane); };
+  const HelperPointer helper =
+      macro("gather", vector, "t, i",
+            {{"__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__", lookups(pairs->name, half)},
+             {"", lookups(indices->type->name, whole)}},
+            {pairs->helper, indices->type->helper});
+  return call_helper(helper, vector, {table, indices}, Effects::Reads);
+}
+
+bool can_stream(const Type& vector) {
+  return vector->element->bytes >= 4 && vector->bytes >= 16 && vector->bytes <= 64;
+}
+
+Expr streaming_store(const Expr& is_on, const Expr& cell, const Expr& shift,
+                     const std::vector<Expr>& vectors) {
+  const Type& type = vectors.front()->type;
+  const int count = static_cast<int>(vectors.size());
+  const HelperPointer bypass = bypass_macro(type);
+  const std::string names = list_of(count, [](int k) { return fmt::format("v{}", k); });
+  const std::string plain = list_of(count, [](int k) { return fmt::format("floe_p[{0}] = v{0}", k); });
+  const std::string past =
+      list_of(count, [&](int k) { return fmt::format("{0}(floe_p + {1}, v{1})", bypass->name, k); });
+  const std::string body =
+      statements({"{V} *const floe_p = ({V} *)(p);", "const long floe_s = (shift) * (long)sizeof({E});",
+                  "if (!(on) || ((__UINTPTR_TYPE__)floe_p + floe_s) % 64 != 0) " + plain + ";",
+                  "else if (__builtin_expect(floe_s == 0, 1)) " + past + ";",
+                  fmt::format("else floe_stream_part(floe_p, ({{V}}[]){{{{{}}}}}, {}, floe_s);", names,
+                              count * type->bytes)});
+  std::vector<Expr> arguments{is_on, unary("&", cell), shift};
+  arguments.insert(arguments.end(), vectors.begin(), vectors.end());
+  return call_helper(macro("stream" + std::to_string(count), type, "on, p, shift, " + names, {{"", body}},
+                           {bypass, kStreamPart}),
+                     void_type(), std::move(arguments), Effects::Unknown);
+}
+
+bool is_streaming_store(const Expr& expr) {
+  const HelperPointer helper = expr->callee ? expr->callee->helper : nullptr;
+  return helper && std::ranges::count(helper->needs, kStreamPart) > 0;
+}
+
+}  // namespace floe::lower

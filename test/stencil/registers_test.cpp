@@ -1,0 +1,212 @@
+// Register tiles, alignment, streamed stores, strides and look-ups.
+#include <regex>
+
+#include "test/support/compiled.h"
+
+namespace floe::test {
+namespace {
+
+using testing::AllOf;
+using testing::Not;
+
+std::ptrdiff_t matches(const Compiled& compiled, const std::string& pattern) {
+  const std::regex expression(pattern);
+  return std::distance(std::sregex_iterator(compiled.code.begin(), compiled.code.end(), expression), {});
+}
+
+constexpr auto kNamedLoad = R"(const floe_f64x4 \w+_v\d+ = \*)";
+
+constexpr auto kFlatStar = R"(void star(int n, int m, const double *w, const double *a, double *b) {
+  for (int i = 1; i < n - 1; i++)
+    for (int j = 1; j < m - 1; j++) {
+      const int p = i * m + j;
+      b[p] = w[0] * a[p] + w[1] * (a[p - m] + a[p + m] + a[p - 1] + a[p + 1]);
+    }
+})";
+
+TEST(RegisterTile, SharesRowsAcrossStoresAndHoistsWeights) {
+  const Compiled result = compile(kFlatStar, R"(register_tile({"i", "j"}, {4, 1}))");
+  EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("const double w_1 = w[1];"), Emits("floe_min(j_next, ")));
+  // `p + m` in one copy is `p` in the next.
+  EXPECT_EQ(matches(result, kNamedLoad), 4);
+}
+
+TEST(RegisterTile, TellsTheTimeLevelsOfOneArrayApart) {
+  constexpr auto kLevels = R"(void heat(int steps, int n, int m, double u[2][n][n][m]) {
+    for (int t = 0; t < steps; t++)
+      for (int k = 1; k < n - 1; k++)
+        for (int i = 1; i < n - 1; i++)
+          for (int j = 0; j < m; j++)
+            u[(t + 1) % 2][k][i][j] = 0.2 * (u[t % 2][k - 1][i][j] + u[t % 2][k + 1][i][j] +
+                u[t % 2][k][i][j] + u[t % 2][k][i - 1][j] + u[t % 2][k][i + 1][j]);
+  })";
+  const Compiled result = compile(kLevels, R"(register_tile({"k", "i", "j"}, {2, 2, 1}))");
+  EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("double *u_0 = u[(t + 1) % 2][k][i];")));
+  EXPECT_EQ(matches(result, kNamedLoad), 4 + 2 + 2);
+}
+
+TEST(RegisterTile, NeitherSharesNorRepeatsAnUpdateInPlace) {
+  constexpr auto kInPlace = R"(void relax(int n, int m, double a[n][m]) {
+    for (int i = 1; i < n - 1; i++)
+      for (int j = 0; j < m; j++)
+        a[i][j] = 0.25 * (a[i - 1][j] + a[i + 1][j]) + 0.5 * a[1][j];
+  })";
+  const Compiled result = compile(kInPlace, R"(register_tile({"i", "j"}, {2, 1}))");
+  EXPECT_THAT(result, AllOf(RunsLikeSource(), Not(Emits("j_next"))));
+  EXPECT_EQ(matches(result, kNamedLoad), 0);
+}
+
+TEST(RegisterTile, DoesNotShareWhatAnAliasMayChange) {
+  constexpr auto kAliases = R"(union cell { double real; long bits; };
+  void mix(int n, union cell *c, double *out) {
+    for (int i = 0; i < n - 1; i++) {
+      out[i] = c[i].real + c[i + 1].real;
+      c[i + 1].bits = 0;
+    }
+  })";
+  EXPECT_THAT(compile(kAliases, R"(unroll("i", 2))"), AllOf(IsAccepted(), Not(Emits("real_v0"))));
+}
+
+TEST(RegisterTile, HoistsPointersAndGlobalsOnlyIfTheLoopRuns) {
+  constexpr auto kRows = R"(struct grid { double dx; double **u; };
+  int n, m;
+  double rate;
+  void step(const struct grid *g, double **v) {
+    for (int i = 1; i < n - 1; i++)
+      for (int j = 0; j < m; j++)
+        v[i][j] = rate * (g->u[i - 1][j] + g->u[i][j] + g->u[i + 1][j]) / (g->dx * g->dx);
+  })";
+  EXPECT_THAT(compile(kRows, R"(unroll("i", 2))"),
+              AllOf(RunsLikeSource(), Emits("if (0 < m) {"), Emits("double *u_0 = g->u[i - 1];"),
+                    Emits(" = g->dx * g->dx;"), Emits("const double u_v0 = ")));
+}
+
+TEST(RegisterTile, FoldsWhatUnrollingMakesConstant) {
+  constexpr auto kWeights = R"(#include <math.h>
+  #include <stdlib.h>
+  void smooth(int n, const float *a, float *b) {
+    for (int i = 2; i < n - 2; i++) {
+      float sum = 0;
+      for (int d = -2; d <= 2; d++)
+        sum += sqrtf(fabsf(a[i + d])) * (1.0f / (1 + abs(d))) + (d == 0 ? 0.1 : 2) * a[i];
+      b[i] = sum;
+    }
+  })";
+  EXPECT_THAT(compile(kWeights, R"(unroll("d", 5) unroll("i", 2))"),
+              AllOf(RunsLikeSource(), Emits("0.33333334f"), Emits("const float common1 = sqrtf(")));
+}
+
+TEST(RegisterTile, AsksForOneSizeForEachLoop) {
+  EXPECT_THAT(compile(kFlatStar, R"(register_tile({"i", "j"}, {4}))"),
+              IsRefusedWith({recipe_line(1), "one size for each loop"}));
+}
+
+TEST(Align, OverlapsTheEndsOrPeelsThem) {
+  EXPECT_THAT(
+      compile(kFlatStar, R"(register_tile({"j"}, {2}) align("a", "j"))"),
+      AllOf(RunsLikeSource(), Emits("floe_lanes_past(&a[i * m + 1], 4)"), Emits("floe_max(j_next, 1)")));
+  constexpr auto kUpdate = R"(void scale(int n, float **x) {
+    for (int i = 0; i < 3; i++)
+      for (int j = 1; j < n; j++) x[i][j] *= 3;
+  })";
+  EXPECT_THAT(compile(kUpdate, R"(vectorize("j") align("x", "j"))"),
+              AllOf(RunsLikeSource(), Emits("for (long j = 1; j < j_aligned; j++)")));
+}
+
+TEST(Stream, StoresWholeLinesWhateverTheRowsAlignments) {
+  constexpr auto kOutputs = R"(
+  void split(int n, int m, double a[n][m], double b[n][m], double c[n][m + 1], double back[n][m],
+             float small[n][m]) {
+    for (int i = 0; i < n; i++)
+      for (int j = 1; j < m; j++) {
+        b[i][j] = a[i][j] - a[i][j - 1];
+        c[i][j + 1] = a[i][j] * 3;
+        back[i][m - j] = a[i][j];
+        small[i][j] = a[i][j];
+      }
+  })";
+  const Compiled result = compile(kOutputs, R"(
+    register_tile({"i", "j"}, {2, 1})
+    parallel("i")
+    for _, array in ipairs{"b", "c", "back", "small"} do stream(array, "j", {always = true}) end)");
+  EXPECT_THAT(result, AllOf(RunsLikeSource(),
+                            Emits("floe_stream2_f64x4(1, &b_0[j], j_next - j, b_part0, b_part1);")));
+  // Once for each pair of rows, and once for the odd row.
+  EXPECT_EQ(matches(result, R"(floe_fence\(\);)"), 2);
+}
+
+TEST(Stream, FencesOnceForEachThreadsShareOfOneLoop) {
+  constexpr auto kLine = R"(void twice(int n, const float *a, float *b) {
+    for (int i = 0; i < n; i++) b[i] = 2 * a[i];
+  })";
+  const Compiled result = compile(kLine, R"(stream("b", "i", {always = true}) parallel("i") vectorize("i"))");
+  EXPECT_THAT(result,
+              AllOf(RunsLikeSource(), Emits("#pragma omp for nowait"), Emits("floe_stream2_f32x8(1, ")));
+  EXPECT_EQ(matches(result, R"(\}\s+floe_fence\(\);\s+\})"), 1);
+}
+
+TEST(Stream, FencesBeforeAThreadReportsItsProgress) {
+  constexpr auto kSweeps = R"(void heat(int steps, int n, int m, double u[2][n][m]) {
+    for (int t = 0; t < steps; t++)
+      for (int i = 1; i < n - 1; i++)
+        for (int j = 1; j < m - 1; j++)
+          u[(t + 1) % 2][i][j] = 0.5 * (u[t % 2][i - 1][j] + u[t % 2][i + 1][j + 1]);
+  })";
+  const Compiled result =
+      compile(kSweeps, R"(time_tile("t", {4, 8, 64}) vectorize("j") stream("u", "j", {always = true}))");
+  EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("floe_stream2_f64x4(1, ")));
+  EXPECT_LT(result.code.rfind("floe_fence();"), result.code.rfind("floe_reach("));
+}
+
+TEST(Stream, WaitsForLargeGridsAndPrefetchesOnlyTheLeadingRow) {
+  const Compiled result = compile(kFlatStar, R"(vectorize("j") stream("b") prefetch("a", "j", 64))");
+  EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("const int is_large = 16.0 * "),
+                            Emits("floe_prefetch(a, i * m + j + m + 64, 0);")));
+  EXPECT_EQ(matches(result, R"(floe_prefetch\(a,)"), 1);
+}
+
+TEST(Stream, LeavesAloneWhatTheLoopReadsAgain) {
+  constexpr auto kReused = R"(void both(int n, const double *a, double *b, double *c) {
+    for (int i = 0; i < n; i++) {
+      b[i] = a[i];
+      c[i] += b[i];
+    }
+  })";
+  EXPECT_THAT(compile(kReused, R"(vectorize("i") stream("b"))"),
+              AllOf(IsAccepted(), Not(Emits("floe_stream"))));
+  EXPECT_THAT(compile(kReused, R"(stream("c"))"),
+              IsRefusedWith({recipe_line(1), "without reading it first"}));
+}
+
+TEST(Strides, SpanOnlyCellsThatNoOtherThreadWrites) {
+  constexpr auto kRedBlack = R"(void red_black(int n, int m, const float f[n][m], float u[n][m]) {
+    for (int colour = 0; colour < 2; colour++)
+      for (int i = 1; i < n - 1; i++)
+        for (int j = 1; j < m - 1; j++)
+          if ((i + j + colour) % 2 == 0)
+            u[i][j] = 0.25f * (u[i - 1][j] + u[i + 1][j] + u[i][j - 1] + u[i][j + 1] - f[i][j]);
+  })";
+  const Compiled result = compile(kRedBlack, R"(parallel("i") vectorize("j"))");
+  EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("floe_every_other_f32x8(&f_0[j])")));
+  // The neighbouring rows' cells of this colour belong to other threads.
+  EXPECT_EQ(matches(result, R"(floe_every_other_f32x8\(&u_)"), 2);
+}
+
+TEST(LookUps, ComputeTheirSubscriptsInVectors) {
+  constexpr auto kTables = R"(
+  const float table[512] = {[200] = 1, [256] = 2, [300] = 3};
+  const double wide[256] = {4, 5, [99] = 6};
+  void map(int n, const unsigned char *restrict a, float *restrict b) {
+    for (int i = 0; i < n - 1; i++) b[i] = table[256 + a[i + 1] - a[i]] + wide[a[i]];
+  })";
+  EXPECT_THAT(compile(kTables, R"(vectorize("i", 8))"),
+              AllOf(RunsLikeSource(), Emits("floe_gather_f32x8(table,"), Emits("floe_gather_f64x8(wide, ")));
+}
+
+TEST(Printing, WrapsLongStatements) {
+  const Compiled result = compile(kFlatStar, R"(register_tile({"i", "j"}, {2, 2}))");
+  EXPECT_EQ(matches(result, R"(\n [^\n]{110})"), 0) << result;
+}
+
+}  // namespace
+}  // namespace floe::test
