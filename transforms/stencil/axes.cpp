@@ -13,24 +13,8 @@ namespace {
 /// A steeper one may come from a ring of constant size.
 constexpr std::int64_t kGentleSlope = 8;
 
-/// The least and the greatest position on an axis, as functions of the parameters. They need only be right
-/// for large sizes, since any value gives a legal order.
-struct Ends {
-  isl::pw_aff low;
-  isl::pw_aff high;
-};
-
 isl::pw_aff at_site(const isl::pw_aff& of_parameters, const Site& site) {
   return extended(of_parameters, rank_of(site.place.statement->domain));
-}
-
-Ends ends_of(const Sweeps& sweeps, int axis) {
-  isl::set all = isl::set::empty(tuple_space(1));
-  for (const Site& site : sweeps.sites)
-    if (const auto& position = site.position[axis])
-      all = all.unite(site.place.statement->domain.apply(position->as_map()));
-  const isl::map values = as_relation(all.coalesce(), 0);
-  return {general_piece(least_output(values, 0)), general_piece(greatest_output(values, 0))};
 }
 
 /// Whether something that runs earlier in the same step must come before the site, from a position after the
@@ -178,6 +162,15 @@ class AxisLayout {
 };
 
 }  // namespace
+
+Ends ends_of(const Sweeps& sweeps, int axis) {
+  isl::set all = isl::set::empty(tuple_space(1));
+  for (const Site& site : sweeps.sites)
+    if (const auto& position = site.position[axis])
+      all = all.unite(site.place.statement->domain.apply(position->as_map()));
+  const isl::map values = as_relation(all.coalesce(), 0);
+  return {general_piece(least_output(values, 0)), general_piece(greatest_output(values, 0))};
+}
 
 Axes lay_out_axes(Kernel& kernel, int time_loop, int rank) {
   return AxisLayout(kernel, time_loop, rank).choose();

@@ -5,6 +5,15 @@
 
 namespace floe {
 
+/// The least and the greatest position on an axis, as functions of the parameters. They need only be right
+/// for large sizes, since any value gives a legal order.
+struct Ends {
+  isl::pw_aff low;
+  isl::pw_aff high;
+};
+
+[[nodiscard]] Ends ends_of(const Sweeps& sweeps, int axis);
+
 struct Axes {
   Sweeps sweeps;
   std::vector<Link> links;  ///< Within the time loop.

@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ast/build.h"
+#include "ast/index.h"
 #include "polyhedral/isl.h"
+#include "polyhedral/isl_expr.h"
 #include "transforms/affine/editing.h"
 #include "transforms/affine/tile.h"
 #include "transforms/parallel/pipeline.h"
@@ -45,6 +48,21 @@ std::string level_text(const Sweeps& sweeps, const Wall& wall, const std::string
                      wall.slope * sweeps.phases, time);
 }
 
+/// A value from 0 to `most` that is computed on entry, so that isl need not know how.
+isl::pw_aff add_parameter(Kernel& kernel, const std::string& stem, const Expr& value, std::int64_t most) {
+  if (const auto known = index_constant(value)) return constant_function(0, *known);
+  std::set<std::string> taken;
+  for (const Parameter& parameter : kernel.parameters) taken.insert(parameter.variable->name);
+  const std::string name = numbered_name(stem, taken);
+  kernel.parameters.push_back(
+      {make_variable(name, with_const(int_type(), true)), convert(int_type(), value), all_parameters()});
+  const isl::pw_aff parameter = parameter_function(0, name);
+  kernel.context = kernel.context.intersect(parameter.ge_set(constant_function(0, 0))
+                                                .intersect(parameter.le_set(constant_function(0, most)))
+                                                .params());
+  return parameter;
+}
+
 class TimeTiler {
  public:
   TimeTiler(Kernel& kernel, int time_loop, std::int64_t height, std::vector<std::int64_t> sizes,
@@ -66,7 +84,7 @@ class TimeTiler {
 
   /// Time, then the strips, then the stream: a row is used at all steps of the tile while it is in the cache.
   std::vector<Selection> wavefront(bool has_threads) {
-    for (int axis = 0; axis < std::ssize(sizes_); ++axis) skew_along(axis);
+    for (int axis = 0; axis < std::ssize(sizes_); ++axis) skew_along(axis, has_threads && axis > 0);
     for (Control& control : controls_) control.loop.marks.is_dealt = has_threads;
     controls_[1].loop.marks = {.is_step = has_threads};
     std::vector<std::size_t> order(controls_.size());
@@ -78,7 +96,7 @@ class TimeTiler {
   /// With a and b the tile numbers under a rising and a falling wall, no dependence lowers either, so the
   /// tiles with the same a + b are independent.
   std::vector<Selection> diamonds(bool has_threads) {
-    for (int axis = 1; axis < std::ssize(sizes_); ++axis) skew_along(axis);
+    for (int axis = 1; axis < std::ssize(sizes_); ++axis) skew_along(axis, false);
     const std::int64_t width = sizes_[0];
     const std::vector<isl::pw_aff> rising = levels(sweeps_, wall(0, 1), height_);
     const std::vector<isl::pw_aff> falling = levels(sweeps_, wall(0, -1), height_);
@@ -107,11 +125,27 @@ class TimeTiler {
     throw Refusal(refusal);
   }
 
-  void skew_along(int axis) {
+  /// What to add to a wall's level so that the first and the last strip are equally wide. A strip cannot end
+  /// before the one that it follows, so a thread with a sliver after a whole strip would mostly wait.
+  isl::pw_aff centring(const Wall& wall, const std::string& name) {
+    const std::int64_t size = sizes_[wall.axis];
+    const Ends ends = ends_of(sweeps_, wall.axis);
+    const std::int64_t drift = wall.slope * (height_ * sweeps_.phases - 1) + std::ranges::max(wall.offsets);
+    const Expr span = value_expr(ends.high.sub(ends.low).add_constant(drift), names_of(kernel_.parameters));
+    const Expr spare =
+        index_subtract(integer(size - 1), index_binary("%", index_max(span, integer(0)), integer(size)));
+    return add_parameter(kernel_, name + "_margin", index_binary("/", spare, integer(2)), size / 2)
+        .sub(ends.low);
+  }
+
+  void skew_along(int axis, bool is_dealt) {
     const Wall found = wall(axis, 1);
     Control& control = controls_[axis + 1];
+    const bool is_centred = is_dealt && found.lean == 0 && sizes_[axis] > 2;
+    const isl::pw_aff shift = is_centred ? centring(found, control.loop.name) : constant_function(0, 0);
     for (const isl::pw_aff& level : levels(sweeps_, found, height_))
-      control.values.push_back(rounded_down(level, sizes_[axis]));
+      control.values.push_back(
+          rounded_down(level.add(extended(shift, rank_of(level.domain()))), sizes_[axis]));
     control.loop.meaning = level_text(sweeps_, found, time().name);
   }
 
