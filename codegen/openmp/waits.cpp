@@ -73,6 +73,17 @@ bool are_few(const isl::set& points) {
   return isl::manage(isl_set_count_val(points.get())).le(kMostNeighbours);
 }
 
+/// If a step needs one that lies some steps further on in another tile, steps work on that many steps' data.
+/// A thread that follows its neighbour more closely shares cache lines with it, and both run at half speed.
+void keep_clear_of_neighbours(std::vector<Wait>& waits, std::size_t rank) {
+  std::int64_t reach = 0;
+  for (const Wait& wait : waits)
+    if (wait.distance.size() == rank && !wait.turns.empty()) reach = std::min(reach, wait.distance.back());
+  for (Wait& wait : waits)
+    if (wait.distance.size() == rank && !wait.turns.empty())
+      wait.distance.back() = reach < 0 ? reach : wait.distance.back();
+}
+
 }  // namespace
 
 std::vector<Level> levels_of(const Team& team) {
@@ -127,6 +138,7 @@ std::vector<Wait> waits_of(const Kernel& kernel, const Team& team, const std::ve
   });
   if (const isl::set far = turns.subtract(near); !far.is_empty())
     waits.push_back({shortest(to_turns.intersect_range(far).domain()), {}});
+  if (team.step_depth() > team.tile_depth) keep_clear_of_neighbours(waits, levels.size());
   // The nearest is the likeliest to keep a thread waiting, and the others have moved on by then.
   std::ranges::sort(waits, {}, [](const Wait& wait) { return std::tie(wait.distance, wait.turns); });
   return waits;
