@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "ast/build.h"
+#include "codegen/first_touch.h"
 #include "codegen/region_code.h"
 #include "polyhedral/isl.h"
 
@@ -63,6 +64,32 @@ std::string with_line_ends_of(llvm::StringRef source, llvm::StringRef text) {
   return llvm::join(llvm::split(text, '\n'), source.detectEOL());
 }
 
+/// The routine with its helpers, for file scope.
+std::string first_touch_text(const Program& program, const Kernel& kernel, PrintStyle style,
+                             std::set<std::string>& printed) {
+  const Function& function = kernel.region->function;
+  const auto asks_too = [&](const Kernel& other) {
+    return other.has_first_touch && other.region->function.name == function.name;
+  };
+  if (std::ranges::count_if(program.transformed, asks_too) > 1) {
+    Refusal refusal("first_touch can follow only one region of " + function.name);
+    refusal.help = "region() tells the recipe which one it is in";
+    throw Refusal(refusal);
+  }
+  Stmt body;
+  with_isl_budget("first_touch", [&] { body = first_touch_code(kernel, program.source); });
+  std::vector<std::string> parameters;
+  for (const Variable& parameter : function.parameters)
+    parameters.push_back(declaration_to_c(parameter->type, parameter->name, style));
+  if (parameters.empty()) parameters.emplace_back("void");
+  style.margin = style.indent;
+  return fmt::format(
+      "{1}\n// Call this on new arrays, before they are filled. It changes no value, and puts each page near "
+      "the\n"
+      "// thread of {0} that will use it.\nvoid {0}_first_touch({2}) {{\n{3}}}\n",
+      function.name, helpers_to_c(body, style, printed), fmt::join(parameters, ", "), to_c(body, style));
+}
+
 }  // namespace
 
 std::vector<RegionText> generate_regions(const Program& program) {
@@ -81,6 +108,8 @@ std::vector<RegionText> generate_regions(const Program& program) {
         text = {with_line_ends_of(bytes, helpers_to_c(code.body, style, printed)),
                 with_line_ends_of(bytes, region_text(code, heading(program, kernel), style))};
       });
+      if (kernel.has_first_touch)
+        text.helpers += with_line_ends_of(bytes, first_touch_text(program, kernel, style, printed));
     } catch (Refusal& refusal) {
       if (!refusal.location.file) refusal.location = location;
       throw;
