@@ -67,6 +67,25 @@ Stmt copy_at(const Stmt& stmt, const Variable& counter, const Expr& value) {
   return copy_of(stmt, [&](const Expr& expr) { return substitute_index(expr, counter, value); }, renamed);
 }
 
+Stmt with_addresses_noted(const Stmt& code) {
+  const Variables declared = declared_in(code);
+  Substitution noted;
+  visit_exprs(code, [&](const Expr& part) {
+    const Variable variable =
+        part->kind == ExprKind::Unary && part->text == "&" ? part->operands[0]->variable : nullptr;
+    if (!declared.contains(variable) || variable->is_addressed || variable->type->kind == TypeKind::Array)
+      return;
+    VariableNode node = *variable;
+    node.is_addressed = true;
+    noted.emplace(variable, reference(std::make_shared<const VariableNode>(std::move(node))));
+  });
+  if (noted.empty()) return code;
+  return rewrite_stmts(substitute(code, noted), [&](const Stmt& stmt) {
+    if (!noted.contains(stmt->variable)) return stmt;
+    return edited(stmt, [&](StmtNode& node) { node.variable = noted.at(stmt->variable)->variable; });
+  });
+}
+
 Stmt join_initialisers(const Stmt& stmt) {
   return rewrite_stmts(stmt, [](const Stmt& part) {
     if (part->kind != StmtKind::Block) return part;

@@ -25,6 +25,9 @@ template <typename Edit>
 /// A copy with an index expression in place of a counter.
 [[nodiscard]] Stmt copy_at(const Stmt& stmt, const Variable& counter, const Expr& value);
 
+/// Marks as addressed the declared scalars whose address the code takes, which temporaries have forgotten.
+[[nodiscard]] Stmt with_addresses_noted(const Stmt& code);
+
 /// `T t; t = e;` becomes `T t = e;`.
 [[nodiscard]] Stmt join_initialisers(const Stmt& stmt);
 

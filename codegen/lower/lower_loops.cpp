@@ -373,7 +373,7 @@ class Lowerer {
 namespace floe {
 
 Stmt lower_loops(const Stmt& code) {
-  return lower::with_streams_fenced(block({lower::Lowerer(code).lower(code)}));
+  return lower::with_streams_fenced(block({lower::Lowerer(code).lower(lower::with_addresses_noted(code))}));
 }
 
 }  // namespace floe

@@ -67,6 +67,19 @@ TEST(RegisterTile, DoesNotShareWhatAnAliasMayChange) {
   EXPECT_THAT(compile(kAliases, R"(unroll("i", 2))"), AllOf(IsAccepted(), Not(Emits("real_v0"))));
 }
 
+TEST(RegisterTile, DoesNotShareWhatACallMayChange) {
+  constexpr auto kCall = R"(void bump(double *p);
+  void twice(int n, const double *a, double *b, double *c) {
+    for (int i = 0; i < n; i++) {
+      double t = a[i];
+      b[i] = t * 3;
+      bump(&t);
+      c[i] = t * 3;
+    }
+  })";
+  EXPECT_THAT(compile(kCall, ""), Emits("c[i] = t * 3;"));
+}
+
 TEST(RegisterTile, HoistsPointersAndGlobalsOnlyIfTheLoopRuns) {
   constexpr auto kRows = R"(struct grid { double dx; double **u; };
   int n, m;
