@@ -89,10 +89,11 @@ std::vector<Link> links_within(const Kernel& kernel, int loop) {
 
 isl::set distances(const isl::map& pairs, const std::vector<isl::pw_aff>& source,
                    const std::vector<isl::pw_aff>& sink) {
-  return pairs.apply_domain(tuple_map(domain_rank(pairs), source))
-      .apply_range(tuple_map(range_rank(pairs), sink))
-      .deltas()
-      .project_out_all_params();
+  return distances(pairs, tuple_map(domain_rank(pairs), source), tuple_map(range_rank(pairs), sink));
+}
+
+isl::set distances(const isl::map& pairs, const isl::map& source, const isl::map& sink) {
+  return pairs.apply_domain(source).apply_range(sink).deltas().project_out_all_params();
 }
 
 }  // namespace floe

@@ -20,4 +20,6 @@ struct Link {
 [[nodiscard]] isl::set distances(const isl::map& pairs, const std::vector<isl::pw_aff>& source,
                                  const std::vector<isl::pw_aff>& sink);
 
+[[nodiscard]] isl::set distances(const isl::map& pairs, const isl::map& source, const isl::map& sink);
+
 }  // namespace floe

@@ -21,6 +21,18 @@ local function is_recurrence(loop)
   return false
 end
 
+---@param loop userdata
+---@return boolean
+local function can_be_vectorised(loop)
+  local is_legal = false
+  try(function()
+    vectorize(loop)
+    is_legal = true
+    error("undo")
+  end)
+  return is_legal
+end
+
 ---Each row starts a few points after the one above it, so that the points on a diagonal are independent.
 ---@param row userdata
 ---@param column userdata
@@ -43,7 +55,9 @@ local function recurrences_in(time)
     for _, loop in ipairs(loops(piece)) do
       local row = loop.parent
       local is_candidate = loop.is_innermost and row.depth > piece.depth and row.lanes == 1 and row.unroll == 1
-      if is_candidate and not is_parallel(loop) and is_recurrence(loop) then found[#found + 1] = loop end
+      if is_candidate and not is_parallel(loop) and is_recurrence(loop) and not can_be_vectorised(loop) then
+        found[#found + 1] = loop
+      end
     end
   end
   return found

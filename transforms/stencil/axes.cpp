@@ -112,15 +112,16 @@ class AxisLayout {
   Axes choose() {
     const Sweeps straight = sweeps();
     const std::vector<Link> links = links_within(kernel_, time_loop_);
-    const Sweeps unfolded = arranged(straight, links);
-    const WallFinder finder(unfolded, links);
+    Axes unfolded{arranged(straight, links), links};
+    const WallFinder finder(kernel_, time_loop_, unfolded);
     for (int axis = 0; axis < std::ssize(middles_); ++axis) {
       const std::int64_t slope = slope_along(finder, axis);
       if (slope <= kGentleSlope) continue;
       middles_[axis] = ends_of(straight, axis);
-      if (slope_along(WallFinder(arranged(straight, links), links), axis) >= slope) middles_[axis].reset();
+      const Axes folded{arranged(straight, links), links};
+      if (slope_along(WallFinder(kernel_, time_loop_, folded), axis) >= slope) middles_[axis].reset();
     }
-    if (std::ranges::none_of(middles_, &std::optional<Ends>::has_value)) return {unfolded, links};
+    if (std::ranges::none_of(middles_, &std::optional<Ends>::has_value)) return unfolded;
     for (int axis = 0; axis < std::ssize(middles_); ++axis)
       if (const auto& ends = middles_[axis]) cut_in_the_middle(kernel_, sweeps(), axis, *ends);
     const std::vector<Link> between_halves = links_within(kernel_, time_loop_);

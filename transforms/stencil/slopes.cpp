@@ -14,12 +14,6 @@ constexpr std::int64_t kSteepest = 256;
 /// The radius of an in-place sweep.
 constexpr std::int64_t kMostLean = 4;
 
-std::vector<isl::pw_aff> time_and_space(const Site& site, std::int64_t phases) {
-  std::vector<isl::pw_aff> all{site.step.scale(phases).add(site.phase)};
-  for (const auto& position : site.position) all.push_back(position.value());
-  return all;
-}
-
 /// offsets[to] >= offsets[from] + gap.
 struct Bound {
   std::size_t from = 0;
@@ -39,14 +33,22 @@ std::optional<std::vector<std::int64_t>> least_offsets(const std::vector<Bound>&
   return std::nullopt;
 }
 
-/// Statements in one loop, or in its pieces, are cut alike.
-std::vector<Bound> ties(const std::vector<Site>& sites, int axis) {
+/// Statements in one loop, or in its pieces, are cut alike, and so are all that handle one side value.
+std::vector<Bound> ties(const std::vector<Site>& sites, int axis, const SideValues& side) {
+  const auto share_a_value = [&](const Statement& a, const Statement& b) {
+    return std::ranges::any_of(a.accesses, [&](const Access& access) {
+      return side.arrays.contains(access.array) &&
+             std::ranges::count(b.accesses, access.array, &Access::array) > 0;
+    });
+  };
   std::vector<Bound> bounds;
   for (std::size_t a = 0; a < sites.size(); ++a) {
     for (std::size_t b = 0; b < sites.size(); ++b) {
       const Loop* loop = sites[a].axis_loops[axis];
-      if ((loop && loop == sites[b].axis_loops[axis]) ||
-          sites[a].place.statement->id == sites[b].place.statement->id)
+      const Statement& first = *sites[a].place.statement;
+      const Statement& second = *sites[b].place.statement;
+      if ((loop && loop == sites[b].axis_loops[axis]) || first.id == second.id ||
+          share_a_value(first, second))
         bounds.push_back({a, b, 0});
     }
   }
@@ -67,15 +69,15 @@ isl::pw_aff Wall::level(std::size_t site, const std::vector<isl::pw_aff>& positi
   return tilted(*this, position, phase_number).add_constant(offsets[site]);
 }
 
-WallFinder::WallFinder(const Sweeps& sweeps, const std::vector<Link>& links) : sweeps_(sweeps) {
-  const int first = sweeps.sites.front().place.position;
-  for (const Link& link : links) {
-    if (link.is_reorderable) continue;
-    const auto source = static_cast<std::size_t>(link.source.position - first);
-    const auto sink = static_cast<std::size_t>(link.sink.position - first);
-    const isl::set all = distances(link.pairs, time_and_space(sweeps.sites[source], sweeps.phases),
-                                   time_and_space(sweeps.sites[sink], sweeps.phases));
-    reaches_.push_back({source, sink, all.coalesce(), link.dependence});
+WallFinder::WallFinder(const Kernel& kernel, int time_loop, const Axes& axes, SideValues side)
+    : sweeps_(axes.sweeps), side_(std::move(side)) {
+  const std::vector<isl::map> places = whereabouts(kernel, time_loop, sweeps_, side_);
+  for (const Link& link : axes.links) {
+    if (link.is_reorderable || side_.arrays.contains(link.dependence->from.array)) continue;
+    const std::size_t source = sweeps_.index_of(link.source);
+    const std::size_t sink = sweeps_.index_of(link.sink);
+    const isl::set all = distances(link.pairs, places[source], places[sink]).coalesce();
+    if (!all.is_empty()) reaches_.push_back({source, sink, all, link.dependence});
   }
 }
 
@@ -88,7 +90,7 @@ std::optional<std::int64_t> WallFinder::least_rise(const Reach& reach, const Wal
 }
 
 std::optional<Wall> WallFinder::with_offsets(Wall wall) const {
-  std::vector<Bound> bounds = ties(sweeps_.sites, wall.axis);
+  std::vector<Bound> bounds = ties(sweeps_.sites, wall.axis, side_);
   for (const Reach& reach : reaches_) {
     const auto rise = least_rise(reach, wall);
     if (!rise) return std::nullopt;

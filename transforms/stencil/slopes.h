@@ -1,7 +1,6 @@
 // Hyperplanes in space and time that no dependence crosses backwards.
 #pragma once
-#include "polyhedral/links.h"
-#include "transforms/stencil/sweeps.h"
+#include "transforms/stencil/side_values.h"
 
 namespace floe {
 
@@ -23,8 +22,9 @@ struct Wall {
 
 class WallFinder {
  public:
-  /// Every site must have a position on every axis.
-  WallFinder(const Sweeps& sweeps, const std::vector<Link>& links);
+  /// Every site must have a position on every axis. The walls allow for side values that each tile
+  /// recomputes.
+  WallFinder(const Kernel& kernel, int time_loop, const Axes& axes, SideValues side = {});
 
   /// The wall with the least lean, then the least slope and offsets. None if dependences reach too far.
   [[nodiscard]] std::optional<Wall> find(int axis, int sign) const;
@@ -44,6 +44,7 @@ class WallFinder {
   [[nodiscard]] std::optional<Wall> with_offsets(Wall wall) const;
 
   const Sweeps& sweeps_;
+  SideValues side_;
   std::vector<Reach> reaches_;
 };
 

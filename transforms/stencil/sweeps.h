@@ -22,6 +22,11 @@ struct Sweeps {
   std::vector<Site> sites;  ///< Of the statements in the time loop, in the order of the text.
   std::vector<Loop> axes;   ///< A loop along each, without its body.
   std::int64_t phases = 1;  ///< Every site's phase is less.
+
+  /// Of the statement's site. Past the last if it stands outside the time loop.
+  [[nodiscard]] std::size_t index_of(const Placement& place) const {
+    return static_cast<std::size_t>(place.position - sites.front().place.position);
+  }
 };
 
 /// The axes are the first `rank` loops of the deepest nest along which its subscripts move; the other nests

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "ast/build.h"
 #include "ast/index.h"
@@ -14,6 +15,8 @@
 #include "transforms/parallel/pipeline.h"
 #include "transforms/stencil/axes.h"
 #include "transforms/stencil/slopes.h"
+#include "transforms/storage/recompute.h"
+#include "transforms/storage/window.h"
 
 namespace floe {
 namespace {
@@ -66,13 +69,14 @@ isl::pw_aff add_parameter(Kernel& kernel, const std::string& stem, const Expr& v
 class TimeTiler {
  public:
   TimeTiler(Kernel& kernel, int time_loop, std::int64_t height, std::vector<std::int64_t> sizes,
-            const Axes& axes)
+            const Axes& axes, const SideValues& side)
       : kernel_(kernel),
         time_loop_(time_loop),
         height_(height),
         sizes_(std::move(sizes)),
         sweeps_(axes.sweeps),
-        finder_(sweeps_, axes.links) {
+        side_(side),
+        finder_(kernel, time_loop, axes, side) {
     std::vector<Selection> loops{{time_loop}};
     for (const Loop& axis : sweeps_.axes) loops.push_back({axis.id});
     for (const std::string& name : control_names(kernel, loops))
@@ -149,8 +153,54 @@ class TimeTiler {
     control.loop.meaning = level_text(sweeps_, found, time().name);
   }
 
+  /// The values of the control loops in space at the consumers of side values, by statement.
+  [[nodiscard]] std::map<int, std::vector<isl::pw_aff>> consumer_tiles() const {
+    std::map<int, std::vector<isl::pw_aff>> tiles;
+    for (std::size_t site = 0; site < sweeps_.sites.size(); ++site) {
+      const Statement& statement = *sweeps_.sites[site].place.statement;
+      for (std::size_t k = 1; k < controls_.size() && side_.consumers.contains(statement.id); ++k) {
+        const isl::pw_aff own = controls_[k].values[site].intersect_domain(statement.domain);
+        std::vector<isl::pw_aff>& values = tiles[statement.id];
+        if (values.size() < k)
+          values.push_back(own);
+        else
+          values[k - 1] = values[k - 1].union_add(own);
+      }
+    }
+    return tiles;
+  }
+
+  /// A producer's space gains the tile, which gives its control loops their values. The sites are gone
+  /// afterwards.
+  void recompute_side_values() {
+    const int count = static_cast<int>(controls_.size()) - 1;
+    std::vector<std::string> names;
+    std::map<int, isl::pw_aff> bands;
+    std::vector<std::size_t> kept;
+    for (int k = 1; k <= count; ++k) names.push_back(controls_[k].loop.name);
+    for (std::size_t site = 0; site < sweeps_.sites.size(); ++site) {
+      const int id = sweeps_.sites[site].place.statement->id;
+      if (side_.producers.contains(id))
+        bands.emplace(id, extended(controls_[0].values[site], count));
+      else
+        kept.push_back(site);
+    }
+    kernel_ = recompute(kernel_, side_.producers, consumer_tiles(), names);
+    for (int k = 0; k <= count; ++k) {
+      const std::vector<isl::pw_aff> old = std::exchange(controls_[k].values, {});
+      auto site = kept.begin();
+      for_each_statement(time().body, [&](const Statement& statement) {
+        const int rank = rank_of(statement.domain);
+        controls_[k].values.push_back(!bands.contains(statement.id) ? old[*site++]
+                                      : k == 0                      ? bands.at(statement.id)
+                                                                    : coordinate(rank, rank - count + k - 1));
+      });
+    }
+  }
+
   /// Puts the control loops around the time loop in this order, and names them in their own.
   std::vector<Selection> enclose(const std::vector<std::size_t>& order) {
+    if (!side_.consumers.empty()) recompute_side_values();
     const int depth = depth_of(kernel_, time_loop_);
     Nodes nest{time()};
     for (auto index = order.rbegin(); index != order.rend(); ++index) {
@@ -173,7 +223,8 @@ class TimeTiler {
   int time_loop_;
   std::int64_t height_;
   std::vector<std::int64_t> sizes_;
-  Sweeps sweeps_;
+  const Sweeps& sweeps_;
+  SideValues side_;
   WallFinder finder_;
   std::vector<Control> controls_;  ///< Of time, then of each axis.
 };
@@ -182,16 +233,27 @@ class TimeTiler {
 
 Transformed time_tile(Kernel kernel, int time_loop, std::int64_t height,
                       const std::vector<std::int64_t>& sizes, TileShape shape) {
+  kernel = with_time_windows(std::move(kernel), time_loop);
   make_serial(find_loop(kernel, time_loop));
   const bool has_threads = std::ranges::none_of(path_to(kernel, time_loop), [](const Loop* around) {
     return around->marks.parallel || around->marks.is_dealt || around->was_parallel;
   });
-  TimeTiler tiler(kernel, time_loop, height, sizes,
-                  lay_out_axes(kernel, time_loop, static_cast<int>(sizes.size())));
-  std::vector<Selection> loops =
-      shape == TileShape::Wavefront ? tiler.wavefront(has_threads) : tiler.diamonds(has_threads);
-  refresh_strides(kernel);
-  return {std::move(kernel), std::move(loops)};
+  const Axes axes = lay_out_axes(kernel, time_loop, static_cast<int>(sizes.size()));
+  const auto tiled = [&](const SideValues& side) {
+    Transformed result{kernel};
+    TimeTiler tiler(result.kernel, time_loop, height, sizes, axes, side);
+    result.loops = shape == TileShape::Wavefront ? tiler.wavefront(has_threads) : tiler.diamonds(has_threads);
+    refresh_strides(result.kernel);
+    return result;
+  };
+  const SideValues side = find_side_values(kernel, axes);
+  try {
+    return tiled(side);
+  } catch (const Refusal&) {
+    // A neighbour may have overwritten what a side value is computed from.
+    if (side.arrays.empty()) throw;
+    return tiled({});
+  }
 }
 
 }  // namespace floe
