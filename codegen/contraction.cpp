@@ -64,14 +64,6 @@ std::optional<Window> fixed_window(const isl::map& values) {
   return best;
 }
 
-/// Whether the subscript changes while only the loop at `depth` does.
-bool moves_along(const Statement& statement, const isl::map& subscript, int depth) {
-  std::vector<isl::pw_aff> others = statement.transform;
-  others.erase(others.begin() + depth);
-  const isl::map instances = tuple_map(rank_of(statement.domain), others).intersect_domain(statement.domain);
-  return !instances.reverse().apply_range(subscript).is_single_valued();
-}
-
 class Contractor {
  public:
   Contractor(const Kernel& kernel, StoragePlan& plan, Array array)
@@ -102,13 +94,20 @@ class Contractor {
     return tuple_map(array_->expanded_rank, {coordinate(array_->expanded_rank, dimension)});
   }
 
-  const isl::map& copies_used_by(const Statement& statement) const {
-    auto known = copies_.find(&statement);
-    if (known == copies_.end())
-      known =
-          copies_.emplace(&statement, copy_of(cells_of(statement, array_)).intersect_params(kernel_.context))
-              .first;
-    return known->second;
+  /// { the values of `depth` loops -> the copies that the statement uses }.
+  isl::map copies_used_by(const Statement& statement, int depth) const {
+    const auto [entry, is_new] = copies_.try_emplace(&statement);
+    std::vector<isl::map>& by_depth = entry->second;
+    if (is_new) {
+      const int deepest = static_cast<int>(statement.transform.size());
+      const isl::map copies = copy_of(cells_of(statement, array_)).intersect_params(kernel_.context);
+      by_depth.push_back(loop_values(statement, deepest).reverse().apply_range(copies));
+      for (int last = deepest - 1; last >= 0; --last)
+        by_depth.push_back(
+            isl::manage(isl_map_project_out(by_depth.back().copy(), isl_dim_in, last, 1)).coalesce());
+      std::ranges::reverse(by_depth);
+    }
+    return by_depth[depth];
   }
 
   [[nodiscard]] std::optional<isl::map> cells_in(Node& node, int depth) const {
@@ -116,10 +115,10 @@ class Contractor {
     const Statement* last = nullptr;
     for_each_use(node, array_, [&](const Statement& statement, const Access&) {
       if (std::exchange(last, &statement) == &statement) return;
-      const isl::map own = loop_values(statement, depth).reverse().apply_range(copies_used_by(statement));
+      const isl::map own = copies_used_by(statement, depth);
       cells = cells ? cells->unite(own) : own;
     });
-    return cells ? std::optional(cells->coalesce()) : std::nullopt;
+    return cells;
   }
 
   /// Whether the storage can be declared in the one loop that uses it. Around a dealt loop, threads are in
@@ -157,7 +156,9 @@ class Contractor {
     if (loop.is_pinned && cells_in(loop.body.front(), depth)) return false;
     const isl::map cells = cells_in(node, depth + 1).value_or(all_pairs(depth + 1, array_->expanded_rank));
     const isl::map outer = tuple_map(depth + 1, coordinates(depth + 1, 0, depth));
-    return side_by_side(outer, cells).is_injective();
+    const isl::map outline = outline_of(cells);
+    const auto tells_apart = [&](const isl::map& some) { return side_by_side(outer, some).is_injective(); };
+    return tells_apart(outline) || (outline.get() != cells.get() && tells_apart(cells));
   }
 
   /// Without a constant size, the window is the same for all iterations and holds the values of them all.
@@ -195,10 +196,11 @@ class Contractor {
 
   /// A modulus is worth its cost where it at least halves the window.
   void roll(Window& window, const Sharers& sharers, int depth) {
-    if (moves_in_inner_loop(sharers, depth, window.dimension)) return;
+    const std::int64_t limit = index_constant(window.extent).value_or(INT32_MAX) / 2;
+    if (limit < 2 || moves_in_inner_loop(sharers, depth, window.dimension)) return;
     const auto modulus = rolling_modulus(kernel_, {sharers.nodes.begin(), sharers.nodes.end()}, depth, array_,
-                                         window.dimension);
-    if (!modulus || 2 * *modulus > index_constant(window.extent).value_or(INT64_MAX)) return;
+                                         window.dimension, limit);
+    if (!modulus) return;
     window.extent = integer(*modulus);
     window.is_rolling = has_rolled_ = true;
   }
@@ -227,11 +229,11 @@ class Contractor {
     innermost_ = std::max(innermost_, depth);
     const isl::map cells = sharers.cells.coalesce();
     std::vector<Window> windows;
-    for (const int dimension : essential_outputs(cells)) {
+    for (const int dimension : essential_outputs(outline_of(cells))) {
       Window& added = windows.emplace_back(window(cells.apply_range(subscript_at(dimension))));
       added.dimension = dimension;
       roll(added, sharers, depth);
-      if (added.is_rolling && added.extent->value == 1) windows.pop_back();
+      if (index_constant(added.extent) == 1) windows.pop_back();
     }
     Type type = with_const(array_->root->type, false);
     if (!windows.empty()) pad(windows, cells.domain());
@@ -266,7 +268,7 @@ class Contractor {
   const Kernel& kernel_;
   StoragePlan& plan_;
   Array array_;
-  mutable std::map<const Statement*, isl::map> copies_;
+  mutable std::map<const Statement*, std::vector<isl::map>> copies_;
   int outermost_ = INT_MAX;  ///< The depths at which storage has been declared.
   int innermost_ = 0;
   bool has_rolled_ = false;

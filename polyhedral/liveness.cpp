@@ -63,11 +63,26 @@ isl::map rows_in(const Kernel& kernel, const Node& node, int depth, int rank, co
   for (const Statement* user : users_in(node, array))
     rows = rows.unite(
         loop_values(*user, rank).reverse().apply_range(cells_of(*user, array).apply_range(row).coalesce()));
-  return side_by_side(tuple_map(rank, coordinates(rank, 0, depth)),
-                      rows.intersect_params(kernel.context).coalesce());
+  return side_by_side(
+      tuple_map(rank, coordinates(rank, 0, depth)),
+      outline_of(
+          isl::manage(isl_map_remove_divs(rows.intersect_params(kernel.context).release())).coalesce()));
 }
 
 }  // namespace
+
+isl::map outline_of(const isl::map& map) {
+  constexpr int kMostExactParts = 3;
+  if (isl_map_n_basic_map(map.get()) <= kMostExactParts) return map;
+  return isl::manage(isl_map_simple_hull(isl_map_remove_divs(map.copy())));
+}
+
+bool moves_along(const Statement& statement, const isl::map& subscript, int depth) {
+  std::vector<isl::pw_aff> others = statement.transform;
+  others.erase(others.begin() + depth);
+  const isl::map instances = tuple_map(rank_of(statement.domain), others).intersect_domain(statement.domain);
+  return !instances.reverse().apply_range(subscript).is_single_valued();
+}
 
 bool has_dealt_loop(const Loop& loop) {
   return loop.marks.is_dealt || std::ranges::any_of(loop.body, [](const Node& node) {
@@ -76,24 +91,32 @@ bool has_dealt_loop(const Loop& loop) {
 }
 
 std::optional<std::int64_t> rolling_modulus(const Kernel& kernel, const std::vector<const Node*>& nodes,
-                                            int depth, const Array& array, int dimension) {
+                                            int depth, const Array& array, int dimension,
+                                            std::int64_t limit) {
   // Two rows are in use together if each has an access that is not later than one of the other's.
+  const auto modulus_for = [&](const isl::map& precedes) -> std::optional<std::int64_t> {
+    const isl::val widest = precedes.intersect(precedes.reverse()).deltas().dim_max_val(depth).max(0);
+    return widest.lt(limit) ? std::optional(widest.num_si() + 1) : std::nullopt;
+  };
   isl::map precedes = isl::map::empty(all_pairs(depth + 1, depth + 1).space());
-  isl::set earlier = isl::set::empty(tuple_space(depth + 1));
+  isl::set later = isl::set::empty(tuple_space(depth + 1));
   const isl::map iteration = tuple_map(depth + 1, coordinates(depth + 1, 0, depth));
   const isl::map same_iteration = iteration.apply_range(iteration.reverse());
-  for (const Node* node : nodes) {
-    const LoopPath clock = clock_of(*node, array);
+  std::optional<std::int64_t> modulus = 1;
+  // The last few nodes often rule a modulus out by themselves.
+  for (auto node = nodes.rbegin(); node != nodes.rend() && modulus; ++node) {
+    const LoopPath clock = clock_of(**node, array);
     const isl::map rows =
-        rows_in(kernel, *node, depth, depth + static_cast<int>(clock.size()), array, dimension);
-    precedes = precedes.unite(same_iteration.intersect_domain(earlier).intersect_range(rows.range()))
-                   .unite(rows.reverse().apply_range(not_later(clock, depth)).apply_range(rows))
+        rows_in(kernel, **node, depth, depth + static_cast<int>(clock.size()), array, dimension);
+    if (rows.is_empty()) continue;
+    const isl::map within = rows.reverse().apply_range(not_later(clock, depth)).apply_range(rows);
+    precedes = precedes.unite(same_iteration.intersect_domain(rows.range()).intersect_range(later))
+                   .unite(within)
                    .coalesce();
-    earlier = earlier.unite(rows.range()).coalesce();
+    later = later.unite(rows.range()).coalesce();
+    if (!precedes.is_empty()) modulus = modulus_for(precedes);
   }
-  const isl::val widest = precedes.intersect(precedes.reverse()).deltas().dim_max_val(depth);
-  if (!widest.is_int() || widest.ge(INT32_MAX)) return std::nullopt;
-  return widest.num_si() + 1;
+  return modulus;
 }
 
 }  // namespace floe

@@ -198,6 +198,12 @@ Nodes transfer_nests(Kernel& kernel, const Buffer& buffer, const isl::map& cells
   return nests;
 }
 
+isl::map loosened(const isl::map& map) {
+  if (isl_map_n_basic_map(map.get()) < 2) return map;
+  const isl::map hull = isl::manage(isl_map_simple_hull(map.copy()));
+  return is_bounded(as_tuples(hull)) || !is_bounded(as_tuples(map)) ? hull : map;
+}
+
 std::vector<isl::set> convex_parts(const isl::set& set) {
   std::vector<isl::set> parts;
   isl::manage(isl_set_make_disjoint(set.coalesce().release()))

@@ -59,6 +59,9 @@ enum class Transfer : std::uint8_t {
 [[nodiscard]] Nodes transfer_nests(Kernel& kernel, const Buffer& buffer, const isl::map& cells,
                                    Transfer transfer);
 
+/// A convex superset, or the map itself if that would lose its bounds.
+[[nodiscard]] isl::map loosened(const isl::map& map);
+
 /// Disjoint convex sets that make up the set.
 [[nodiscard]] std::vector<isl::set> convex_parts(const isl::set& set);
 

@@ -18,6 +18,7 @@ namespace {
 
 /// A chain of stages settles in one round, and stages that feed each other in a few.
 constexpr int kMostRounds = 6;
+constexpr int kMostLevels = 4;
 
 bool is_under_test(const Statement& statement) {
   return std::ranges::any_of(statement.guards, &Guard::is_test);
@@ -126,6 +127,34 @@ isl::map for_every_tile(const isl::map& cells, int depth) {
   return isl::manage(isl_map_add_dims(cells.copy(), isl_dim_in, depth - domain_rank(cells)));
 }
 
+/// For each tile, the product of the ranges of the subscripts.
+isl::map box_around(const isl::map& cells) {
+  const int rank = range_rank(cells);
+  isl::map box =
+      all_pairs(domain_rank(cells), 0).intersect_domain(loosened(as_relation(cells.domain(), 0)).range());
+  for (int dimension = 0; dimension < rank; ++dimension)
+    box = side_by_side(box, widened(cells.apply_range(tuple_map(rank, {coordinate(rank, dimension)}))));
+  return box;
+}
+
+/// The cells of all iterations for each, if that only adds a few time levels. Which of those an iteration
+/// starts with would otherwise cut the copies into many cases.
+isl::map in_all_iterations(const isl::map& cells) {
+  const isl::map all = as_relation(cells.range().coalesce(), 0);
+  for (int dimension = 0; dimension < range_rank(cells); ++dimension)
+    if (width_of(all, dimension).gt(width_of(cells, dimension).add(kMostLevels))) return cells;
+  return for_every_tile(all, domain_rank(cells))
+      .intersect_domain(loosened(as_relation(cells.domain(), 0)).range());
+}
+
+/// The cells with the gaps between them, as far as those exist and that leaves fewer convex parts.
+isl::map filled_in(const Kernel& kernel, const Array& array, const isl::map& cells) {
+  const isl::map hull = loosened(cells);
+  if (array->kind == ArrayKind::Temporary && array->rank() == array->expanded_rank) return hull;
+  const isl::map more = cells.unite(hull.intersect_range(existing_cells(kernel, array))).coalesce();
+  return convex_parts(as_tuples(more)).size() < convex_parts(as_tuples(cells)).size() ? more : cells;
+}
+
 /// The nests that bring in those of `cells`, { o -> s }, which a tile holds in its `box` at any of their
 /// images.
 Nodes fill(Kernel& kernel, Buffer buffer, const Exchange& exchange, const isl::map& box,
@@ -145,8 +174,7 @@ Nodes fill(Kernel& kernel, Buffer buffer, const Exchange& exchange, const isl::m
 
 isl::map widened(const isl::map& map) {
   if (isl_map_n_basic_map(map.get()) < 2) return map;
-  const isl::map hull = isl::manage(isl_map_from_basic_map(isl_map_simple_hull(map.copy())));
-  if (!is_bounded(as_tuples(hull)) && is_bounded(as_tuples(map))) return map.coalesce();
+  const isl::map hull = loosened(map);
   for (int dimension = 0; dimension < range_rank(map); ++dimension) {
     const isl::val width = width_of(hull, dimension);
     // Room for the arms of a star, but not for the far side of a periodic grid.
@@ -332,11 +360,12 @@ Nodes make_private(Kernel& kernel, int scope, int tile_loop, const std::set<int>
                                  tuple_map(array->rank(), coordinates(array->rank(), 0, array->rank())));
   buffer.array = private_array(kernel, group, array, static_cast<int>(buffer.distinguishing.size()));
   const bool is_filled = !exchange.exposed.is_empty();
-  isl::map box = footprint({}, buffer.depth, array);
+  isl::map touched = footprint({}, buffer.depth, array);
   for_each_statement(body_of(kernel, tile_loop), [&](Statement& statement) {
     if (!group.contains(statement.id)) return;
     if (is_filled)
-      box = box.unite(loop_values(statement, buffer.depth).reverse().apply_range(cells_of(statement, array)));
+      touched = touched.unite(
+          loop_values(statement, buffer.depth).reverse().apply_range(cells_of(statement, array)));
     std::vector<isl::pw_aff> tile;
     for (const int depth : buffer.distinguishing) tile.push_back(statement.transform[depth]);
     use_private(statement, array, buffer.array, tile);
@@ -346,17 +375,18 @@ Nodes make_private(Kernel& kernel, int scope, int tile_loop, const std::set<int>
       body_of(kernel, tile_loop).push_back(std::move(nest));
   if (!is_filled) return {};
 
-  box = widened(box);
-  const isl::map overwritten = exchange.exposed.intersect(exchange.written).coalesce();
-  Nodes first = fill(kernel, buffer, exchange, box, overwritten);
+  const isl::map box = box_around(touched);
+  isl::map cells = in_all_iterations(exchange.exposed);
+  const bool needs_snapshot = !cells.is_disjoint(exchange.written);
+  if (needs_snapshot) cells = filled_in(kernel, array, cells);
+  // What the snapshot leaves unset within its hull, no tile reads.
+  const Nodes first = fill(kernel, buffer, exchange, box, needs_snapshot ? loosened(cells) : cells);
   std::set<int> readers;
   for_each_statement(first, [&](const Statement& statement) { readers.insert(statement.id); });
-  std::ranges::move(fill(kernel, buffer, exchange, box, exchange.exposed.subtract(overwritten)),
-                    std::back_inserter(first));
   Nodes& body = body_of(kernel, tile_loop);
   body.insert(body.begin(), first.begin(), first.end());
-  if (readers.empty()) return {};
-  return take_snapshot(kernel, scope, array, overwritten,
+  if (!needs_snapshot) return {};
+  return take_snapshot(kernel, scope, array, cells,
                        [&](const Statement& statement) { return readers.contains(statement.id); });
 }
 

@@ -11,6 +11,9 @@
 namespace floe {
 namespace {
 
+/// An array of constant size has a bounded number of levels in use even where it is all of them.
+constexpr std::int64_t kMostLevels = 16;
+
 /// The subscript that the time loop alone moves wherever it writes the array.
 std::optional<int> level_dimension(Kernel& kernel, int time_loop, const Array& array) {
   const int depth = depth_inside(kernel, time_loop);
@@ -33,8 +36,8 @@ std::optional<Kernel> with_window(Kernel kernel, int time_loop, const Array& arr
   if (!dimension) return std::nullopt;
   std::vector<const Node*> nodes;
   for (const Node& node : body_of(kernel, local->loop)) nodes.push_back(&node);
-  const auto modulus =
-      rolling_modulus(kernel, nodes, depth_inside(kernel, local->loop), local->array, *dimension);
+  const auto modulus = rolling_modulus(kernel, nodes, depth_inside(kernel, local->loop), local->array,
+                                       *dimension, kMostLevels);
   if (!modulus) return std::nullopt;
   std::vector<isl::pw_aff> place = coordinates(local->array->rank(), 0, local->array->rank());
   place[*dimension] = place[*dimension].mod(*modulus);
