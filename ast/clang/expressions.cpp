@@ -38,6 +38,11 @@ Expr as_value_of(const Type& type, const Expr& value) {
   return same_type(type, value->type) ? with_explicit_conversion(value) : cast(type, value);
 }
 
+bool is_plain_value(const Expr& value) {
+  return !contains(value,
+                   [](const Expr& part) { return part->kind == ExprKind::Verbatim || is_store(part); });
+}
+
 /// The mark of a Verbatim's operand that is read and nothing else.
 Expr only_read(const Expr& operand) {
   const TypeKind kind = operand->type->kind;
@@ -402,13 +407,17 @@ void Translator::fold_body(const clang::FunctionDecl* definition, Callee& callee
   };
   const clang::Stmt* code = definition->getBody();
   if (!llvm::all_of(definition->redecls(), is_plain) || definition->getReturnType()->isVoidType()) return;
-  if (!VariableUses(code).changes_nothing() || find_node(code, is_unfit)) return;
+  const VariableUses uses(code);
+  const auto is_addressed = [&](const clang::Stmt* part) {
+    const clang::VarDecl* variable = named_variable(part);
+    return variable && uses.is_addressed(variable);
+  };
+  if (find_node(code, is_addressed) || find_node(code, is_unfit)) return;
 
   const llvm::SaveAndRestore bindings(bindings_, Bindings{});
   try {
     const Expr body = folded({code}, type(definition->getReturnType()));
-    const auto is_opaque = [](const Expr& part) { return part->kind == ExprKind::Verbatim; };
-    if (!body || contains(body, is_opaque)) return;
+    if (!body || !is_plain_value(body)) return;
     callee.body = body;
     for (const clang::VarDecl* parameter : definition->parameters())
       callee.parameters.push_back(variable(parameter));
@@ -418,7 +427,13 @@ void Translator::fold_body(const clang::FunctionDecl* definition, Callee& callee
   }
 }
 
-/// The value that code without stores returns, as one expression; null if it is not that simple.
+Expr Translator::folded_after(const clang::Stmt* first, Statements rest, const Type& result) {
+  const llvm::SaveAndRestore bindings(bindings_);
+  if (first) rest.insert(rest.begin(), first);
+  return folded(std::move(rest), result);
+}
+
+/// The value that the code returns, as one expression; null if it is not that simple.
 Expr Translator::folded(Statements code, const Type& result) {
   while (!code.empty()) {
     const clang::Stmt* next = code.front();
@@ -429,32 +444,52 @@ Expr Translator::folded(Statements code, const Type& result) {
     }
     if (const auto* branch = dyn_cast<clang::IfStmt>(next)) {
       const Nesting nesting(expr_depth_, kMostExprDepth, "expressions", {});
-      if (branch->getElse()) code.insert(code.begin(), branch->getElse());
-      const Expr then = folded({branch->getThen()}, result);
-      const Expr otherwise = then ? folded(code, result) : Expr{};
+      const Expr then = folded_after(branch->getThen(), code, result);
+      const Expr otherwise = then ? folded_after(branch->getElse(), code, result) : Expr{};
       if (!otherwise) return {};
       const Expr value = conditional(expr(branch->getCond()), then, otherwise);
       return is_small(value) ? value : Expr{};
     }
     if (const auto* compound = dyn_cast<clang::CompoundStmt>(next)) {
       code.insert(code.begin(), compound->body_begin(), compound->body_end());
-    } else if (!isa<clang::NullStmt>(next) && !bind_declarations(dyn_cast<clang::DeclStmt>(next))) {
+    } else if (!isa<clang::NullStmt>(next) && !bind_store(next) &&
+               !bind_declarations(dyn_cast<clang::DeclStmt>(next))) {
       break;
     }
   }
   return {};
 }
 
-/// Lets each initial value stand for its variable. False unless all are initialised scalars.
+/// Lets each initial value stand for its variable. False unless all are scalars.
 bool Translator::bind_declarations(const clang::DeclStmt* declarations) {
   return declarations && llvm::all_of(declarations->decls(), [&](const clang::Decl* declaration) {
            const auto* local = dyn_cast<clang::VarDecl>(declaration);
            if (!local || !local->hasLocalStorage() || !local->getType()->isScalarType()) return false;
-           if (!local->getInit() || names(local->getInit(), local)) return false;
+           const Type declared = type(local->getType().getUnqualifiedType());
+           bindings_[local] = verbatim("0", declared, {});
+           if (!local->getInit()) return true;
+           if (names(local->getInit(), local)) return false;
            const Expr value = expr(local->getInit());
-           bindings_[local] = as_value_of(type(local->getType().getUnqualifiedType()), value);
-           return is_small(value);
+           bindings_[local] = as_value_of(declared, value);
+           return is_small(value) && !has_side_effects(value);
          });
+}
+
+/// Likewise for a statement that assigns to an integer variable of the function, as in `if (i < 0) i += n;`.
+bool Translator::bind_store(const clang::Stmt* statement) {
+  const auto* store = dyn_cast<clang::BinaryOperator>(statement);
+  const clang::VarDecl* local =
+      store && store->isAssignmentOp() ? named_variable(store->getLHS()->IgnoreParens()) : nullptr;
+  if (!local || !local->hasLocalStorage() || local->getType().isVolatileQualified()) return false;
+  const Type declared = type(local->getType().getUnqualifiedType());
+  Expr value = expr(store->getRHS());
+  if (!is_integer(declared) || !is_plain_value(value)) return false;
+  if (store->isCompoundAssignmentOp()) {
+    if (!same_type(declared, value->type) || declared->bytes < int_type()->bytes) return false;
+    value = binary(store->getOpcodeStr().drop_back().str(), current(local), with_explicit_conversion(value));
+  }
+  bindings_[local] = as_value_of(declared, value);
+  return is_small(value);
 }
 
 /// Without stores, `({ int a = x; ...; e; })` is just `e` with `x` for `a`.

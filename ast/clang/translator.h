@@ -70,7 +70,9 @@ class Translator {
   std::shared_ptr<const Callee> callee(const clang::FunctionDecl* function);
   void fold_body(const clang::FunctionDecl* definition, Callee& callee);
   Expr folded(Statements code, const Type& result);
+  Expr folded_after(const clang::Stmt* first, Statements rest, const Type& result);
   bool bind_declarations(const clang::DeclStmt* declarations);
+  bool bind_store(const clang::Stmt* statement);
   Expr statement_expr(const clang::StmtExpr* source);
   Expr initialiser_list(const clang::InitListExpr* source);
   Expr opaque(const clang::Stmt* source);

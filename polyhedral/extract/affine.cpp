@@ -9,6 +9,7 @@
 #include "ast/print.h"
 #include "ast/rewrite.h"
 #include "polyhedral/extract/exact_index.h"
+#include "polyhedral/extract/wraps.h"
 #include "polyhedral/isl.h"
 
 namespace floe {
@@ -20,6 +21,9 @@ constexpr std::int64_t kLargeSize = 100;
 constexpr std::int64_t kLargestFactor = std::int64_t{1} << 22;
 /// More pieces than any clamp or border rule has; isl's cost grows steeply with them.
 constexpr unsigned kMostPieces = 16;
+
+/// A remainder by a smaller constant counts time levels or colours, and is best left as it is.
+constexpr std::int64_t kSmallestRing = 6;
 
 using Affine = std::optional<isl::pw_aff>;
 
@@ -41,6 +45,15 @@ bool contains_name(const Stmt& region, const std::string& name) {
   visit_exprs(region,
               [&](const Expr& expr) { found = found || (expr->variable && expr->variable->name == name); });
   return found;
+}
+
+std::string name_for(const Expr& definition) {
+  if (definition->variable) return definition->variable->name + "_start";
+  if (!is_binary(definition, {"/", "%"}) || definition->operands[1]->kind != ExprKind::Conditional)
+    return identifier_from(to_c(definition));
+  // A divisor that is kept from being zero goes by its usual value.
+  return identifier_from(to_c(definition->operands[0]) + (definition->text == "/" ? " per " : " mod ") +
+                         to_c(definition->operands[1]->operands[1]));
 }
 
 }  // namespace
@@ -102,7 +115,28 @@ class AffineReader::Reading {
     return (is_and ? first->intersect(*second) : first->unite(*second)).coalesce();
   }
 
+  /// `(unsigned)i < (unsigned)n` tests both ends at once, since a negative i exceeds every signed n.
+  std::optional<isl::set> range_test(const Expr& expr) {
+    const auto signed_operand = [](const Expr& side) {
+      const bool is_reinterpreted =
+          is_cast(side) && is_integer(side->type) && !side->type->is_signed &&
+          is_integer(side->operands[0]->type) && side->operands[0]->type->is_signed &&
+          side->operands[0]->type->bytes <= side->type->bytes && !index_within(side);
+      return is_reinterpreted ? side->operands[0] : nullptr;
+    };
+    const Expr index = signed_operand(expr->operands[0]);
+    if (!is_binary(expr, {"<", ">="}) || !index || expr->operands[0]->kind != ExprKind::Cast ||
+        !signed_operand(expr->operands[1]))
+      return std::nullopt;
+    const Affine a = exact(index);
+    const Affine b = a ? exact(expr->operands[1]) : std::nullopt;
+    if (!a || !b) return std::nullopt;
+    const isl::set inside = a->ge_set(constant(0)).intersect(a->lt_set(*b));
+    return (expr->text == "<" ? inside : inside.complement()).coalesce();
+  }
+
   std::optional<isl::set> comparison(const Expr& expr) {
+    if (auto set = range_test(expr)) return set;
     const Affine a = exact(expr->operands[0]);
     const Affine b = a ? exact(expr->operands[1]) : std::nullopt;
     if (!a || !b) return std::nullopt;
@@ -138,13 +172,14 @@ class AffineReader::Reading {
                                                                                   : exact(operands[0]);
     if (is_logical(expr)) {
       const auto set = structural_truth(expr);
-      return set ? Affine(set->indicator_function()) : std::nullopt;
+      return set ? Affine(flag(expr, *set).value_or(set->indicator_function())) : std::nullopt;
     }
     if (expr->kind == ExprKind::Unary && (expr->text == "-" || expr->text == "+")) {
       const Affine value = modular(operands[0]);
       return value && expr->text == "-" ? value->neg() : value;
     }
     if (is_binary(expr, {"+", "-", "*"})) return ring_operation(expr);
+    if (Affine value = is_binary(expr, {"%", "&"}) ? by_size(expr) : std::nullopt) return value;
     if (is_binary(expr, {"/", "%", "<<", ">>", "&", "^"})) return by_constant(expr);
     if (expr->kind == ExprKind::Conditional) return choice(expr);
     return expr->kind == ExprKind::Call ? call(expr) : std::nullopt;
@@ -162,6 +197,45 @@ class AffineReader::Reading {
     if (expr->text != "*") return expr->text == "+" ? a->add(*b) : a->sub(*b);
     if (const auto factor = small_constant(*a)) return b->scale(*factor);
     if (const auto factor = small_constant(*b)) return a->scale(*factor);
+    return std::nullopt;
+  }
+
+  /// `e % n` and `e & (n - 1)`.
+  Affine by_size(const Expr& expr) {
+    const Expr& divisor = expr->operands[1];
+    if (!scope_.varies(expr->operands[0]) || scope_.varies(divisor)) return std::nullopt;
+    const bool is_mask = expr->text == "&";
+    const Affine a = is_mask ? modular(expr->operands[0]) : exact(expr->operands[0]);
+    const Affine b = a ? exact(divisor) : std::nullopt;
+    if (!a || !b) return std::nullopt;
+    const isl::pw_aff size = is_mask ? b->add_constant(1) : *b;
+    const auto fixed = as_constant(size);
+    if (fixed &&
+        (*fixed < kSmallestRing || (is_mask && !std::has_single_bit(static_cast<std::uint64_t>(*fixed)))))
+      return std::nullopt;
+    const Affine value =
+        wrapped(*a, size, is_mask ? Remainder::Masked : Remainder::Truncated, scope_, reader_,
+                to_c(divisor) + " is too small for the distance that wraps around it");
+    return value && (!is_mask || fixed || require_low_bits(divisor)) ? value : std::nullopt;
+  }
+
+  bool require_low_bits(const Expr& mask) {
+    const Expr bits = affine_subscript_index(mask);
+    const Affine stray = parameter(binary("&", index_add(bits, 1), bits));
+    return stray && reader_.rule_out(stray->ne_set(constant(0)).intersect(scope_.where), scope_.where,
+                                     to_c(index_add(bits, 1)) + " is not a power of two", true);
+  }
+
+  /// The truth of a test of parity, such as `t % 2 == 0`, as a function without pieces.
+  Affine flag(const Expr& condition, const isl::set& holds) {
+    Expr parity;
+    floe::visit(condition, [&](const Expr& part) {
+      if (!parity && is_binary(part, {"%", "&"})) parity = part;
+    });
+    const Affine bit = parity && holds.involves_locals() ? modular(parity) : std::nullopt;
+    if (!bit || bit->n_piece() != 1) return std::nullopt;
+    for (const isl::pw_aff& value : {*bit, constant(1).sub(*bit)})
+      if (scope_.where.is_subset(value.eq_set(holds.indicator_function()))) return value;
     return std::nullopt;
   }
 
@@ -196,7 +270,20 @@ class AffineReader::Reading {
     const Affine a = only_at(*holds, [&] { return exact(expr->operands[1]); });
     const Affine b = only_at(fails, [&] { return exact(expr->operands[2]); });
     if (!a || !b) return std::nullopt;
-    return a->intersect_domain(*holds).union_add(b->intersect_domain(fails)).coalesce();
+    const Affine bit = flag(expr->operands[0], *holds);
+    if (const auto gap = bit ? small_constant(a->sub(*b)) : std::nullopt; bit && gap)
+      return b->add(bit->scale(*gap));
+    const isl::set first = scope_.varies(expr->operands[2]) == scope_.varies(expr->operands[1]) ? *holds
+                           : scope_.varies(expr->operands[1]) ? with_ties(*holds, *a, *b)
+                                                              : with_ties(fails, *b, *a).complement();
+    return without_idle_pieces(a->intersect_domain(first).union_add(b->subtract_domain(first)), scope_.where);
+  }
+
+  /// A clamp such as `max(i - 1, 0)` has two equal values at i = 1. That point belongs with the interior,
+  /// where `moving` is chosen, if this makes its set no more complex.
+  static isl::set with_ties(const isl::set& chosen, const isl::pw_aff& moving, const isl::pw_aff& fixed) {
+    isl::set wider = chosen.unite(moving.eq_set(fixed)).coalesce();
+    return wider.n_basic_set() <= chosen.n_basic_set() ? wider : chosen;
   }
 
   Affine call(const Expr& expr) {
@@ -219,6 +306,18 @@ class AffineReader::Reading {
 
 bool Scope::varies(const Expr& expr) const {
   return std::ranges::any_of(counters, [&](const Variable& counter) { return mentions(expr, counter); });
+}
+
+isl::pw_aff without_idle_pieces(const isl::pw_aff& function, const isl::set& where) {
+  isl::pw_aff kept = function.coalesce();
+  std::vector<isl::aff> active;
+  isl::pw_aff(kept).foreach_piece([&](const isl::set& domain, const isl::multi_aff& piece) {
+    if (domain.is_disjoint(where))
+      kept = kept.subtract_domain(domain);
+    else
+      active.push_back(piece.at(0));
+  });
+  return active.empty() ? function : active.size() == 1 ? isl::pw_aff(active.front()) : kept;
 }
 
 isl::set out_of_range(const isl::pw_aff& value, const Type& type) {
@@ -258,8 +357,8 @@ Outcomes AffineReader::outcomes(const Expr& condition, const Scope& scope) {
   return is_and ? Outcomes{second.may_hold, scope.where} : Outcomes{scope.where, second.may_fail};
 }
 
-isl::set AffineReader::possible_parameters(bool only_large) const {
-  isl::set possible = all_tuples(0).intersect_params(kernel_.context);
+isl::set AffineReader::possible_parameters(bool only_large, const isl::set& among) const {
+  isl::set possible = all_tuples(0).intersect_params(among);
   for (const Parameter& parameter : kernel_.parameters) {
     const Variable& variable = parameter.variable;
     if (!is_integer(variable->type)) continue;
@@ -277,10 +376,10 @@ isl::set AffineReader::possible_parameters(bool only_large) const {
 bool AffineReader::rule_out(const isl::set& bad, const isl::set& where, const std::string& failure,
                             bool may_be_small) {
   if (bad.is_empty()) return true;
-  const isl::set possible = possible_parameters(false);
+  const isl::set possible = possible_parameters(false, kernel_.context);
   const isl::set failing = bad.params().intersect(possible).coalesce();
   if (failing.is_empty()) return true;
-  const isl::set large = where.params().intersect(possible_parameters(!may_be_small));
+  const isl::set large = where.params().intersect(possible_parameters(!may_be_small, kernel_.context));
   if ((large.is_empty() ? where.params().intersect(possible) : large).is_subset(failing)) return false;
   const isl::set holds = failing.gist(possible).complement().coalesce();
   const auto implies_it = [&](const Requirement& known) { return known.holds.is_subset(holds); };
@@ -289,10 +388,19 @@ bool AffineReader::rule_out(const isl::set& bad, const isl::set& where, const st
   return true;
 }
 
+isl::set AffineReader::meeting_requirements() const {
+  isl::set parameters = kernel_.context;
+  for (const Requirement& requirement : kernel_.requirements)
+    parameters = parameters.intersect(requirement.holds);
+  return parameters;
+}
+
 bool AffineReader::is_unusual(const isl::set& bad) const {
-  isl::set usual = possible_parameters(true);
-  for (const Requirement& requirement : kernel_.requirements) usual = usual.intersect(requirement.holds);
-  return bad.params().is_disjoint(usual);
+  return bad.is_empty() || bad.params().is_disjoint(possible_parameters(true, meeting_requirements()));
+}
+
+bool AffineReader::is_ruled_out(const isl::set& bad) const {
+  return bad.is_empty() || bad.params().is_disjoint(possible_parameters(false, meeting_requirements()));
 }
 
 Variable AffineReader::known_parameter(const Expr& expr, const Scope& scope) const {
@@ -311,7 +419,7 @@ Variable AffineReader::add_parameter(const Expr& definition, const isl::set& is_
            std::ranges::any_of(kernel_.parameters,
                                [&](const Parameter& other) { return other.variable->name == name; });
   };
-  const std::string base = identifier_from(to_c(definition)) + (definition->variable ? "_start" : "");
+  const std::string base = name_for(definition);
   std::string name = base;
   for (int number = 2; is_taken(name); ++number) name = base + std::to_string(number);
   kernel_.parameters.push_back(

@@ -44,6 +44,9 @@ class AffineReader {
   /// Whether large sizes that meet the requirements so far already rule them out.
   [[nodiscard]] bool is_unusual(const isl::set& bad) const;
 
+  /// Whether all sizes that meet them do.
+  [[nodiscard]] bool is_ruled_out(const isl::set& bad) const;
+
   /// The expression with the parameters that stand for parts of it.
   [[nodiscard]] Expr with_parameters(const Expr& expr, const Scope& scope) const;
   /// A parameter for an index expression in the parameters, which is safe to evaluate for any of their
@@ -58,11 +61,15 @@ class AffineReader {
   [[nodiscard]] Variable parameter_for(const Expr& expr, const Scope& scope);
   [[nodiscard]] Variable known_parameter(const Expr& expr, const Scope& scope) const;
   Variable add_parameter(const Expr& definition, const isl::set& is_evaluated);
-  [[nodiscard]] isl::set possible_parameters(bool only_large) const;
+  [[nodiscard]] isl::set possible_parameters(bool only_large, const isl::set& among) const;
+  [[nodiscard]] isl::set meeting_requirements() const;
 
   Kernel& kernel_;
   Stores& stores_;
 };
+
+/// The same function on `where`, with fewer pieces if some lie wholly outside it.
+[[nodiscard]] isl::pw_aff without_idle_pieces(const isl::pw_aff& function, const isl::set& where);
 
 /// The points at which the value is outside the range of the type.
 [[nodiscard]] isl::set out_of_range(const isl::pw_aff& value, const Type& type);

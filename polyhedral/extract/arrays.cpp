@@ -211,19 +211,12 @@ class ArrayBuilder {
       for (std::size_t step = 0; step < shown.steps.size(); ++step) {
         Expr& subscript = shown.steps[step].subscript;
         if (!subscript) continue;
-        subscript = all_known(subscripts) ? subscript_index(reader_.with_parameters(subscript, mention.scope),
-                                                            never_wraps(subscript))
-                                          : subscript_index(mention.shown[step], false);
+        subscript = all_known(subscripts)
+                        ? affine_subscript_index(reader_.with_parameters(subscript, mention.scope))
+                        : subscript_index(mention.shown[step], false);
       }
       access.lvalue = shown.lvalue();
     }
-  }
-
-  /// An affine subscript's value is exact, but narrowing casts inside it need not be.
-  static bool never_wraps(const Expr& subscript) {
-    return !contains(subscript, [&](const Expr& part) {
-      return part->kind == ExprKind::Cast && !index_within(part) && part->type->bytes < int_type()->bytes;
-    });
   }
 
   void add_views(const Group& group) {

@@ -74,6 +74,14 @@ Expr subscript_index(const Expr& subscript, bool never_wraps) {
                                      : to_index(subscript, true, never_wraps);
 }
 
+Expr affine_subscript_index(const Expr& subscript) {
+  // Its value is exact, but narrowing casts inside it need not be.
+  return subscript_index(subscript, !contains(subscript, [](const Expr& part) {
+                           return part->kind == ExprKind::Cast && !index_within(part) &&
+                                  part->type->bytes < int_type()->bytes;
+                         }));
+}
+
 Expr with_fewer_casts(const Expr& expr) {
   const std::vector<Expr>& operands = expr->operands;
   if (std::ranges::none_of(operands, [](const Expr& operand) { return index_within(operand) != nullptr; }))

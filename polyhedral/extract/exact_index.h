@@ -17,6 +17,9 @@ namespace floe {
 /// 64-bit unsigned arithmetic does; narrower unsigned arithmetic stays as it is, unless `never_wraps`.
 [[nodiscard]] Expr subscript_index(const Expr& subscript, bool never_wraps);
 
+/// The same for a subscript that has been read as affine, which rules out that its arithmetic wraps.
+[[nodiscard]] Expr affine_subscript_index(const Expr& subscript);
+
 /// One node, with its counters' casts moved outwards or dropped where that changes no value.
 [[nodiscard]] Expr with_fewer_casts(const Expr& expr);
 

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <span>
+#include <utility>
 
 #include "ast/build.h"
 #include "ast/index.h"
 #include "ast/rewrite.h"
+#include "polyhedral/extract/cases.h"
 #include "polyhedral/extract/exact_index.h"
 #include "polyhedral/isl.h"
 
@@ -44,6 +47,9 @@ Expr product(const Factors& factors, std::int64_t scale) {
 void multiply(Term& term, const Expr& factor) {
   if (index_constant(factor)) {
     term.coefficient = index_multiply(term.coefficient, factor);
+  } else if (factor->kind == ExprKind::Unary && factor->type == index_type() && factor->text == "-") {
+    multiply(term, integer(-1));
+    multiply(term, factor->operands[0]);
   } else if (is_operation(factor, "*")) {
     for (const Expr& part : factor->operands) multiply(term, part);
   } else {
@@ -54,11 +60,7 @@ void multiply(Term& term, const Expr& factor) {
 /// Multiplies out an index expression, leaving whole the sums that are factors, such as `n + 2`.
 Terms terms_of(const Expr& index, const Scope& scope, Stores& stores) {
   const std::vector<Expr>& operands = index->operands;
-  const auto is_symbolic_product = [](const Expr& part) {
-    return is_operation(part, "*") && !index_constant(part->operands[0]) &&
-           !index_constant(part->operands[1]);
-  };
-  if (!contains(index, is_symbolic_product)) return {{{}, index}};
+  if (!has_symbolic_product(index)) return {{{}, index}};
   if (is_operation(index, "+") || is_operation(index, "-")) {
     Terms terms = terms_of(operands[0], scope, stores);
     for (Term term : terms_of(operands[1], scope, stores)) {
@@ -347,11 +349,37 @@ class ShapeFinder {
   std::vector<Stride> strides_;
 };
 
+/// The subscripts of a use, from those of its cases.
+Subscripts joined(std::span<const Subscripts> parts, const std::vector<Case>& cases) {
+  if (cases.size() == 1) return parts.front();
+  Subscripts all(parts.front().size());
+  for (std::size_t d = 0; d < all.size(); ++d) {
+    for (std::size_t k = 0; k < cases.size(); ++k) {
+      const std::optional<isl::pw_aff>& part = parts[k][d];
+      if (!part) return Subscripts(all.size());
+      const isl::pw_aff own = part->intersect_domain(cases[k].scope.where);
+      all[d] = (all[d] ? all[d]->union_add(own) : own).coalesce();
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 FlatShape recover_shape(const std::vector<FlatUse>& uses, AffineReader& reader, Stores& stores,
                         const std::string& array, bool needs_unique_cells) {
-  return ShapeFinder(uses, reader, stores, array, needs_unique_cells).find();
+  std::vector<std::vector<Case>> cases;
+  cases.reserve(uses.size());
+  std::vector<FlatUse> each;
+  for (const FlatUse& use : uses)
+    for (const Case& one : cases.emplace_back(cases_of(use.subscript, *use.scope, reader)))
+      each.push_back({one.subscript, &one.scope});
+  FlatShape shape = ShapeFinder(each, reader, stores, array, needs_unique_cells).find();
+  const std::vector<Subscripts> parts = std::exchange(shape.uses, {});
+  std::size_t first = 0;
+  for (const std::vector<Case>& own : cases)
+    shape.uses.push_back(joined(std::span(parts).subspan(std::exchange(first, first + own.size())), own));
+  return shape;
 }
 
 }  // namespace floe

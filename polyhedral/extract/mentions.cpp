@@ -100,25 +100,32 @@ class MentionFinder {
     return std::exchange(written_, before);
   }
 
-  void either(const Expr& condition, const std::function<void()>& then,
+  /// Returns the condition as the statement is to hold it. An affine one is put in terms of counters and
+  /// parameters, so that it can be decided for a part of the domain and needs no temporaries.
+  Expr either(const Expr& written, const std::function<void()>& then,
               const std::function<void()>& otherwise) {
+    const Expr condition = values_.resolved(written);
     const Outcomes outcomes = reader_.outcomes(condition, scope_);
+    const bool is_affine = outcomes.is_exact && scope_.varies(condition);
+    Expr held = value(is_affine ? condition : written);
+    if (is_affine) held = rewrite(reader_.with_parameters(condition, scope_), with_fewer_casts);
     const std::set<std::size_t> first = perhaps(outcomes.may_hold, outcomes.is_exact, then);
     const std::set<std::size_t> second = perhaps(outcomes.may_fail, outcomes.is_exact, otherwise);
     std::ranges::set_intersection(first, second, std::inserter(written_, written_.end()));
+    return held;
   }
 
   Stmt branches(const Stmt& stmt) {
     StmtNode node = *stmt;
     values_.forget_set_in(evaluate(stmt->condition));
     const Expr condition = values_.resolved(stmt->condition);
-    node.condition = value(stmt->condition);
     Values then = values_;
     const auto then_branch = [&] {
       node.children[0] = statement(stmt->children[0]);
       std::swap(then, values_);
     };
-    either(condition, then_branch, [&] { node.children[1] = statement(stmt->children[1]); });
+    node.condition =
+        either(stmt->condition, then_branch, [&] { node.children[1] = statement(stmt->children[1]); });
     values_.join(condition, then, Values(values_));
     return make_stmt(std::move(node));
   }
@@ -136,11 +143,9 @@ class MentionFinder {
       operands[0] = lvalue(operands[0], Use::Address);
     } else if (expr->kind == ExprKind::Conditional ||
                (expr->kind == ExprKind::Binary && (expr->text == "&&" || expr->text == "||"))) {
-      const Expr condition = values_.resolved(operands[0]);
       const std::function<void()> skip = [] {};
-      read_operand(0)();
-      either(condition, expr->text == "||" ? skip : read_operand(1),
-             expr->text == "&&" ? skip : read_operand(operands.size() - 1));
+      operands[0] = either(expr->operands[0], expr->text == "||" ? skip : read_operand(1),
+                           expr->text == "&&" ? skip : read_operand(operands.size() - 1));
     } else if (expr->callee) {
       return call(expr);
     } else {
