@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 
 #include "harness/work.h"
@@ -215,9 +216,11 @@ void SizeChooser::find_lengths() {
 
 Values SizeChooser::completed(Values values) const {
   for (const Size& size : subject_.sizes) values[size.isl_name] = values.at(size.name);
-  for (const Parameter& parameter : subject_.transformed->parameters) {
-    const auto value = parameter.definition ? evaluate_at(parameter.definition, values) : std::nullopt;
-    if (value) values[parameter.variable->name] = *value;
+  for (const Kernel* kernel : {subject_.original, subject_.transformed}) {
+    for (const Parameter& parameter : kernel->parameters) {
+      const auto value = parameter.definition ? evaluate_at(parameter.definition, values) : std::nullopt;
+      if (value) values[parameter.variable->name] = *value;
+    }
   }
   return values;
 }
@@ -287,6 +290,11 @@ Values SizeChooser::nearest(const Values& wanted, const Values& pinned, Path pat
     Values other = choose(allowed, merged(strides, wanted));
     if (is_good(other)) return other;
   }
+  // Nor can it steer a mask, which wants powers of two.
+  Values powers = wanted;
+  for (auto& [name, value] : powers)
+    if (value > 0) value = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(value)));
+  if (Values other = choose(allowed, powers); is_good(other)) return other;
   return first;
 }
 

@@ -6,6 +6,7 @@
 #include "ast/print.h"
 #include "ast/rewrite.h"
 #include "polyhedral/footprint.h"
+#include "polyhedral/isl.h"
 #include "polyhedral/rows_apart.h"
 
 namespace floe::harness {
@@ -293,6 +294,11 @@ Subject make_subject(std::size_t index, std::string name, const Kernel& original
                   .inputs = find_inputs(original),
                   .sizes = {},
                   .footprints = find_footprints(with_rows_apart(original))};
+  // The nest that a flat loop has become may show what the source's own model could not.
+  const auto is_unknown = [](const Footprint& footprint) { return !is_bounded(footprint.all); };
+  if (transformed.source_accesses != original.source_accesses &&
+      std::ranges::any_of(subject.footprints, is_unknown))
+    std::ranges::move(find_footprints(with_rows_apart(transformed)), std::back_inserter(subject.footprints));
   find_sizes(subject);
   subject.has_hidden_accesses = has_hidden_accesses(subject);
   subject.is_worth_calling = is_worth_calling(subject);

@@ -103,6 +103,21 @@ bool jumps_out(const Stmt& stmt, StmtKind kind) {
          }));
 }
 
+bool is_used_outside_its_loops(const Stmt& stmt, const Variable& variable) {
+  if (stmt->kind == StmtKind::For && stmt->init) {
+    const Stmt init = block({stmt->init});
+    const auto starts_afresh = [&](const Stmt& part) {
+      const Expr& store = part->value;
+      return store && store->text == "=" && store->kind == ExprKind::Assign &&
+             store->operands[0]->variable == variable && !mentions(store->operands[1], variable);
+    };
+    if (init->children.size() == 1 && starts_afresh(init->children[0])) return false;
+  }
+  const auto inside = [&](const Stmt& part) { return is_used_outside_its_loops(part, variable); };
+  return mentions(stmt->condition, variable) || mentions(stmt->value, variable) ||
+         mentions(stmt->init, variable) || std::ranges::any_of(stmt->children, inside);
+}
+
 Stmt with_idioms_rewritten(const Stmt& region) {
   return rewrite_stmts(region, [](const Stmt& stmt) {
     if (stmt->kind == StmtKind::For) return while_as_for(stmt);

@@ -20,6 +20,9 @@ struct Increment {
 /// Whether a statement of this kind (Break or Continue) leaves `stmt` for a loop around it.
 [[nodiscard]] bool jumps_out(const Stmt& stmt, StmtKind kind);
 
+/// Whether the variable's value is used other than by loops that first assign to it.
+[[nodiscard]] bool is_used_outside_its_loops(const Stmt& stmt, const Variable& variable);
+
 /// Turns `while (i < n) { ...; i++; }` into a `for`, and `if (x > m) m = x;` into an update.
 [[nodiscard]] Stmt with_idioms_rewritten(const Stmt& region);
 

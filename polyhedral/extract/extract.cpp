@@ -8,6 +8,7 @@
 #include "ast/rewrite.h"
 #include "polyhedral/dependences.h"
 #include "polyhedral/expansion.h"
+#include "polyhedral/extract/control.h"
 #include "polyhedral/extract/swapped_arrays.h"
 #include "polyhedral/extract/unread.h"
 #include "polyhedral/extract/walk.h"
@@ -54,8 +55,11 @@ bool is_still_swapped(const Kernel& kernel, const Expr& pointer) {
 /// as arrays of their own, which each swap reads and writes; or as unknown pointers.
 class Extractor {
  public:
-  explicit Extractor(const Region& region)
-      : region_(std::make_shared<const Region>(region)), tabled_(find_swapped_pointers(region.body)) {
+  Extractor(const Region& region, const std::set<std::size_t>& flat_loops, int last_id)
+      : region_(std::make_shared<const Region>(region)),
+        source_(with_nests(with_idioms_rewritten(region.body), region, flat_loops)),
+        last_id_(last_id),
+        tabled_(find_swapped_pointers(region.body)) {
     keep_swaps_if([](const Expr& pointer) { return !pointer->variable; });
   }
 
@@ -89,7 +93,8 @@ class Extractor {
     Kernel kernel;
     kernel.region = region_;
     kernel.context = all_parameters();
-    model_region(kernel, stores, tables_);
+    kernel.last_id = last_id_;
+    model_region(kernel, source_, stores, tables_);
     if (keep_swaps_if([&](const Expr& pointer) { return is_still_swapped(kernel, pointer); }))
       throw StartAgain();
     if (!share_footprints(kernel, swapped_)) {
@@ -105,6 +110,8 @@ class Extractor {
   }
 
   std::shared_ptr<const Region> region_;
+  Nested source_;
+  int last_id_;
   std::vector<Swapped> tabled_;
   std::vector<Swapped> swapped_;
   PointerTables tables_;
@@ -112,12 +119,14 @@ class Extractor {
 
 }  // namespace
 
-Kernel extract(const Region& region) {
+Kernel extract(const Region& region) { return extract_nested(region, {}, 0); }
+
+Kernel extract_nested(const Region& region, const std::set<std::size_t>& flat_loops, int last_id) {
   check_size(region);
   Kernel kernel;
   try {
     with_isl_budget("this region", [&] {
-      kernel = Extractor(region).run();
+      kernel = Extractor(region, flat_loops, last_id).run();
       derive_dependences(kernel, kernel.arrays);
     });
   } catch (Refusal& refusal) {

@@ -29,22 +29,6 @@ struct Surroundings {
 
 bool has_loops(const Stmt& stmt) { return contains_stmt(stmt, is_loop); }
 
-/// Whether the variable's value is used other than by loops that first assign to it.
-bool is_used_outside_its_loops(const Stmt& stmt, const Variable& variable) {
-  if (stmt->kind == StmtKind::For && stmt->init) {
-    const Stmt init = block({stmt->init});
-    const auto starts_afresh = [&](const Stmt& part) {
-      const Expr& store = part->value;
-      return store && store->text == "=" && store->kind == ExprKind::Assign &&
-             store->operands[0]->variable == variable && !mentions(store->operands[1], variable);
-    };
-    if (init->children.size() == 1 && starts_afresh(init->children[0])) return false;
-  }
-  const auto inside = [&](const Stmt& part) { return is_used_outside_its_loops(part, variable); };
-  return mentions(stmt->condition, variable) || mentions(stmt->value, variable) ||
-         mentions(stmt->init, variable) || std::ranges::any_of(stmt->children, inside);
-}
-
 /// Its counter, or else the variable that its step changes.
 std::string loop_name(const Stmt& loop) {
   if (const auto increment = counter_of(loop)) return increment->variable->name;
@@ -55,12 +39,13 @@ std::string loop_name(const Stmt& loop) {
 
 class Walker {
  public:
-  Walker(Kernel& kernel, Stores& stores, PointerTables& tables)
+  Walker(Kernel& kernel, const Nested& source, Stores& stores, PointerTables& tables)
       : kernel_(kernel),
         stores_(stores),
         reader_(kernel, stores),
         values_(stores, tables),
-        source_(with_idioms_rewritten(kernel.region->body)) {}
+        source_(source.code),
+        premises_(source.premises) {}
 
   void run() {
     name_statements(source_);
@@ -242,6 +227,7 @@ class Walker {
     const Values before = values_;
     values_.forget_set_in(stmt);
     assigned_.merge(variables_set_in(stmt));
+    require_premise(stmt, around);
     const Values throughout = values_;
     const auto counted = as_counted_loop(stmt, first, around.scope, values_, reader_);
     Loop loop = new_loop(kernel_, loop_name(stmt));
@@ -254,6 +240,20 @@ class Walker {
     values_ = throughout;
     if (counted) set_final_value(stmt, *counted, around, out);
     if (counted && !periodic.is_empty()) set_final_values(periodic, *counted, around, out);
+  }
+
+  /// Where the loop is the outermost of a nest that stands for a flat loop.
+  void require_premise(const Stmt& loop, const Surroundings& around) {
+    const auto found = premises_.find(loop->init ? loop->init->variable : nullptr);
+    if (found == premises_.end()) return;
+    for (const Expr& condition : found->second.conditions) {
+      const Outcomes outcomes = reader_.outcomes(values_.resolved(condition), around.scope);
+      if (!outcomes.is_exact ||
+          !reader_.rule_out(outcomes.may_fail, around.scope.where, found->second.failure, true))
+        throw Refusal(
+            "this loop cannot become a nest, since no test on entry can show that its rows are whole",
+            loop->location);
+    }
   }
 
   void fill_counted(const Stmt& stmt, const CountedLoop& counted, const PeriodicVariables& periodic,
@@ -351,6 +351,7 @@ class Walker {
   AffineReader reader_;
   Values values_;
   Stmt source_;
+  const std::map<Variable, Premise>& premises_;
   std::map<const StmtNode*, std::string> names_;
   std::vector<Draft> drafts_;
   std::map<int, std::size_t> draft_numbers_;
@@ -360,8 +361,8 @@ class Walker {
 
 }  // namespace
 
-void model_region(Kernel& kernel, Stores& stores, PointerTables& tables) {
-  Walker(kernel, stores, tables).run();
+void model_region(Kernel& kernel, const Nested& source, Stores& stores, PointerTables& tables) {
+  Walker(kernel, source, stores, tables).run();
 }
 
 }  // namespace floe

@@ -53,6 +53,10 @@ isl::set unpeeled_values(const Loop& loop, int depth, std::int64_t count) {
 
 }  // namespace
 
+Nodes piece_within(Kernel& kernel, const Loop& loop, const isl::set& values) {
+  return part_of(kernel, loop, values, Part::Inside);
+}
+
 Transformed split(Kernel kernel, const Selection& loop, const std::string& condition) {
   return cut(std::move(kernel), loop, Part::Inside, [&](const Kernel& current, const LoopPath& path) {
     std::vector<std::string> names;

@@ -25,7 +25,9 @@ References find_references(const Loop& loop, const std::string& what) {
     for (const Access& access : statement.accesses) {
       const Array& array = access.array;
       if (!access.lvalue) continue;
-      const bool is_named = array->name == what;
+      // The buffers of swapped pointers are one array, which goes by the name of each pointer.
+      const bool is_named =
+          array->name == what || (array->row_rank > 0 && access.text.starts_with(what + "["));
       names.insert(names.end(), {array->name, access.text});
       const bool is_new = std::ranges::count(found, array, &References::array) == 0;
       if (is_new && (is_named || without_spaces(access.text) == without_spaces(what)))
@@ -37,9 +39,10 @@ References find_references(const Loop& loop, const std::string& what) {
     std::erase_if(
         found, [](const References& some) { return some.array->element->type->kind == TypeKind::Pointer; });
   if (found.size() == 1) return found.front();
-  Refusal refusal(found.empty() ? fmt::format("loop {} has no access to \"{}\"", loop.name, what)
-                                : fmt::format("\"{}\" means several arrays in loop {}; name a reference",
-                                              what, loop.name));
+  const std::string scope = loop.name.empty() ? "the region" : "loop " + loop.name;
+  Refusal refusal(found.empty()
+                      ? fmt::format("{} has no access to \"{}\"", scope, what)
+                      : fmt::format("\"{}\" means several arrays in {}; name a reference", what, scope));
   if (!found.empty()) std::erase(names, what);
   refusal.help = suggest_names(what, names);
   throw Refusal(refusal);

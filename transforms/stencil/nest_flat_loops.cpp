@@ -1,0 +1,89 @@
+#include "transforms/stencil/nest_flat_loops.h"
+
+#include <algorithm>
+
+#include "polyhedral/extract/extract.h"
+#include "polyhedral/extract/flat_loops.h"
+#include "transforms/affine/arguments.h"
+
+namespace floe {
+namespace {
+
+void require_only_marked(const Kernel& kernel, const Loop& flat) {
+  static const std::set<std::string> kMarking{"assume",    "reassociate", "parallel",
+                                              "vectorize", "unroll",      "prefetch"};
+  for (const std::string& command : kernel.history) {
+    if (kMarking.contains(command)) continue;
+    Refusal refusal("loop " + flat.name + " cannot become a nest after " + command);
+    refusal.notes.push_back({flat.location, "it recovers its coordinates by division"});
+    refusal.help = "call split_boundary() before " + command;
+    throw Refusal(refusal);
+  }
+}
+
+/// The loops that the source's loop has become, outermost first. `taken` are those of others from the same
+/// macro.
+std::vector<Loop*> successors(Kernel& nested, const Loop& old, bool is_flat, std::set<int>& taken) {
+  std::vector<Loop*> found;
+  edit_loops(nested.body, [&](Loop& loop) {
+    const bool is_alike = loop.location.offset == old.location.offset && !taken.contains(loop.id);
+    const bool is_inner = is_flat && !found.empty() && found.back()->body.size() == 1 &&
+                          found.back()->body.front().loop() == &loop;
+    if (is_alike && (found.empty() ? is_flat || loop.name == old.name : is_inner)) found.push_back(&loop);
+  });
+  for (const Loop* loop : found) taken.insert(loop->id);
+  return found;
+}
+
+void inherit(const std::vector<Loop*>& nest, const Loop& old) {
+  Loop& outer = *nest.front();
+  outer.lineage.insert(outer.lineage.end(), old.lineage.begin(), old.lineage.end());
+  nest.back()->marks = old.marks;
+  nest.back()->marks.parallel = false;
+  nest.back()->marks.collapse = 1;
+  outer.marks.parallel = old.marks.parallel;
+  outer.marks.schedule = old.marks.schedule;
+  outer.marks.collapse = old.marks.collapse;
+}
+
+void inherit_facts(Kernel& nested, const Kernel& old) {
+  nested.may_reassociate = old.may_reassociate;
+  nested.history = old.history;
+  if (std::ranges::count(old.history, "assume") == 0) return;
+  for (const Parameter& parameter : old.parameters) {
+    const auto is_it = [&](const Parameter& own) { return own.variable->name == parameter.variable->name; };
+    if (std::ranges::none_of(nested.parameters, is_it)) nested.parameters.push_back(parameter);
+  }
+  nested.context = nested.context.intersect(old.context);
+  nested.requirements.insert(nested.requirements.end(), old.requirements.begin(), old.requirements.end());
+}
+
+}  // namespace
+
+Kernel nest_flat_loops(Kernel kernel, const Selection& loop) {
+  const std::map<std::size_t, std::string> names = find_flat_loops(*kernel.region);
+  std::set<std::size_t> offsets;
+  std::set<int> flat;
+  for_each_loop(kernel.body, [&](const LoopPath& path) {
+    const Loop& own = *path.back();
+    const auto name = names.find(own.location.offset);
+    const auto is_chosen = [&](const Loop* around) { return loop.empty() || includes(loop, around->id); };
+    if (name == names.end() || name->second != own.name || own.is_pinned ||
+        std::ranges::none_of(path, is_chosen))
+      return;
+    require_only_marked(kernel, own);
+    offsets.insert(own.location.offset);
+    flat.insert(own.id);
+  });
+  if (flat.empty()) return kernel;
+  Kernel nested = extract_nested(*kernel.region, offsets, kernel.last_id);
+  std::set<int> taken;
+  for_each_loop(kernel.body, [&](const LoopPath& path) {
+    const std::vector<Loop*> nest = successors(nested, *path.back(), flat.contains(path.back()->id), taken);
+    if (!nest.empty()) inherit(nest, *path.back());
+  });
+  inherit_facts(nested, kernel);
+  return nested;
+}
+
+}  // namespace floe
