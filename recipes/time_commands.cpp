@@ -6,7 +6,9 @@
 #include "recipes/declaring.h"
 #include "transforms/affine/arguments.h"
 #include "transforms/parallel/pipeline.h"
+#include "transforms/stencil/overlapped.h"
 #include "transforms/stencil/time_tile.h"
+#include "transforms/storage/window.h"
 
 namespace floe {
 namespace {
@@ -19,6 +21,8 @@ Transformed tile_piece(Kernel kernel, int piece, const std::vector<std::int64_t>
   if (shape.empty() || shape == "wavefront")
     return time_tile(std::move(kernel), piece, sizes[0], in_space, TileShape::Wavefront);
   if (shape == "diamond") return time_tile(std::move(kernel), piece, sizes[0], in_space, TileShape::Diamond);
+  if (shape == "overlapped")
+    return overlapped_time_tile(with_time_windows(std::move(kernel), piece), piece, sizes[0], in_space);
   Refusal refusal(fmt::format("there is no shape \"{}\"", shape));
   refusal.help = suggest_names(shape, {"wavefront", "diamond", "overlapped"});
   throw Refusal(refusal);
