@@ -100,11 +100,12 @@ class Contractor {
     std::vector<isl::map>& by_depth = entry->second;
     if (is_new) {
       const int deepest = static_cast<int>(statement.transform.size());
-      const isl::map copies = copy_of(cells_of(statement, array_)).intersect_params(kernel_.context);
-      by_depth.push_back(loop_values(statement, deepest).reverse().apply_range(copies));
+      const isl::map copies = copy_of(box_of(statement, array_)).intersect_params(kernel_.context);
+      by_depth.push_back(
+          simplified(loop_values(statement, deepest).reverse().apply_range(copies).detect_equalities()));
       for (int last = deepest - 1; last >= 0; --last)
         by_depth.push_back(
-            isl::manage(isl_map_project_out(by_depth.back().copy(), isl_dim_in, last, 1)).coalesce());
+            simplified(isl::manage(isl_map_project_out(by_depth.back().copy(), isl_dim_in, last, 1))));
       std::ranges::reverse(by_depth);
     }
     return by_depth[depth];

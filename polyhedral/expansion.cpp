@@ -224,6 +224,23 @@ isl::map cells_of(const Statement& statement, const Array& array, const AccessFi
   return cells.intersect_domain(statement.domain);
 }
 
+isl::map box_of(const Statement& statement, const Array& array) {
+  if (std::ranges::count(statement.accesses, array, &Access::array) < 3) return cells_of(statement, array);
+  const int rank = rank_of(statement.domain);
+  std::vector<isl::map> subscripts(array->rank(), isl::map::empty(all_pairs(rank, 1).space()));
+  for (const Access& access : statement.accesses) {
+    for (int k = 0; access.array == array && k < array->rank(); ++k) {
+      const isl::map values =
+          without_outputs(without_outputs(access.cells, k + 1, array->rank() - k - 1), 0, k);
+      if (!values.is_subset(subscripts[k])) subscripts[k] = subscripts[k].unite(values).coalesce();
+    }
+  }
+  isl::map box = all_pairs(rank, 0).intersect_domain(statement.domain);
+  for (const isl::map& values : subscripts)
+    box = side_by_side(box, values.gist_domain(statement.domain).coalesce());
+  return box;
+}
+
 isl::map exposed_cells(const std::vector<Placement>& group, const Array& array, int depth,
                        const AccessFilter& chosen) {
   const std::vector<Use> uses = uses_of(group, array);

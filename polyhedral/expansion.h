@@ -27,6 +27,9 @@ struct LocalArray {
 [[nodiscard]] isl::map cells_of(const Statement& statement, const Array& array,
                                 const AccessFilter& chosen = {});
 
+/// A superset of those cells that is simple for a stencil: the product of the values of each subscript.
+[[nodiscard]] isl::map box_of(const Statement& statement, const Array& array);
+
 /// { o -> s }: the cells through which the chosen accesses of these statements may see a value from before
 /// iteration o of the first `depth` loops, as none of the statements has surely written them by then.
 [[nodiscard]] isl::map exposed_cells(const std::vector<Placement>& group, const Array& array, int depth,

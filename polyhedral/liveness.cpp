@@ -62,7 +62,7 @@ isl::map rows_in(const Kernel& kernel, const Node& node, int depth, int rank, co
   isl::map rows = isl::map::empty(all_pairs(rank, 1).space());
   for (const Statement* user : users_in(node, array))
     rows = rows.unite(
-        loop_values(*user, rank).reverse().apply_range(cells_of(*user, array).apply_range(row).coalesce()));
+        loop_values(*user, rank).reverse().apply_range(box_of(*user, array).apply_range(row).coalesce()));
   return side_by_side(
       tuple_map(rank, coordinates(rank, 0, depth)),
       outline_of(
@@ -71,10 +71,14 @@ isl::map rows_in(const Kernel& kernel, const Node& node, int depth, int rank, co
 
 }  // namespace
 
+isl::map simplified(const isl::map& map) {
+  return isl::manage(isl_map_remove_unknown_divs(map.copy())).coalesce();
+}
+
 isl::map outline_of(const isl::map& map) {
   constexpr int kMostExactParts = 3;
   if (isl_map_n_basic_map(map.get()) <= kMostExactParts) return map;
-  return isl::manage(isl_map_simple_hull(isl_map_remove_divs(map.copy())));
+  return isl::manage(isl_map_simple_hull(map.copy()));
 }
 
 bool moves_along(const Statement& statement, const isl::map& subscript, int depth) {

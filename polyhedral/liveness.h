@@ -7,7 +7,10 @@ namespace floe {
 /// Whether threads may be in different iterations of the loop at once, because it or one inside it is dealt.
 [[nodiscard]] bool has_dealt_loop(const Loop& loop);
 
-/// The map or, if it has many convex parts, a superset without strides. Questions about pairs of cells take
+/// A superset without the existential variables that projection leaves, which would slow every later step.
+[[nodiscard]] isl::map simplified(const isl::map& map);
+
+/// The map or, if it has many convex parts, a convex superset. Questions about pairs of cells take
 /// time in the square of the number of parts.
 [[nodiscard]] isl::map outline_of(const isl::map& map);
 

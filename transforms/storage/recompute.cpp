@@ -10,6 +10,7 @@
 #include "polyhedral/dependences.h"
 #include "polyhedral/expansion.h"
 #include "polyhedral/isl.h"
+#include "polyhedral/liveness.h"
 #include "polyhedral/overlap.h"
 #include "polyhedral/storage.h"
 
@@ -364,8 +365,8 @@ Nodes make_private(Kernel& kernel, int scope, int tile_loop, const std::set<int>
   for_each_statement(body_of(kernel, tile_loop), [&](Statement& statement) {
     if (!group.contains(statement.id)) return;
     if (is_filled)
-      touched = touched.unite(
-          loop_values(statement, buffer.depth).reverse().apply_range(cells_of(statement, array)));
+      touched =
+          touched.unite(loop_values(statement, buffer.depth).reverse().apply_range(box_of(statement, array)));
     std::vector<isl::pw_aff> tile;
     for (const int depth : buffer.distinguishing) tile.push_back(statement.transform[depth]);
     use_private(statement, array, buffer.array, tile);
@@ -375,7 +376,7 @@ Nodes make_private(Kernel& kernel, int scope, int tile_loop, const std::set<int>
       body_of(kernel, tile_loop).push_back(std::move(nest));
   if (!is_filled) return {};
 
-  const isl::map box = box_around(touched);
+  const isl::map box = box_around(simplified(touched));
   isl::map cells = in_all_iterations(exchange.exposed);
   const bool needs_snapshot = !cells.is_disjoint(exchange.written);
   if (needs_snapshot) cells = filled_in(kernel, array, cells);
