@@ -100,7 +100,11 @@ class Recogniser {
     const auto is_read = [&](const Expr& part) {
       return part->kind == ExprKind::Access && reads.offsets.contains(part->value);
     };
-    const auto is_weight = [&](const Expr& part) { return !contains(part, is_read); };
+    const Sums::Test is_weight = [&](const Expr& whole) {
+      return !contains(whole, [&](const Expr& part) {
+        return is_read(part) || (part->kind == ExprKind::Access && !is_weight(statement_.accesses[part->value].lvalue));
+      });
+    };
     if (!expr || is_weight(expr)) return;
     Sums sums(is_arithmetic(expr->type) ? expr->type : int_type());
     const LinearForm form = sums.linear_form(expr, is_weight, is_read);
