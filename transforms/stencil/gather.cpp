@@ -221,7 +221,8 @@ class Evaluator {
       if (cell && is_of_array(known) && known.cell.is_same(*cell)) {
         const bool stays_wide = node->type->kind == TypeKind::Floating && wanted->bytes > node->type->bytes &&
                                 same_type(wanted, known.value->type);
-        return stays_wide ? known.value : cast_to(node->type, known.value);
+        result_.is_exact = result_.is_exact && !stays_wide;
+return stays_wide ? known.value : cast_to(node->type, known.value);
       }
       is_lost_ = is_lost_ ||
                  (known.is_put_off && may_meet(known.target, &known.cell, access, cell ? &*cell : nullptr));
@@ -427,6 +428,14 @@ Gathered gather(const Kernel& kernel, const Placement& place) {
        "each other's operands alone"});
   refusal.help = "if they are cut short at the border, call split_boundary() first";
   throw Refusal(refusal);
+}
+
+std::optional<Gathered> try_to_gather(const Kernel& kernel, const Placement& place) {
+  try {
+    return place.statement->is_header || place.statement->body->kind == StmtKind::Block ? std::nullopt : std::optional(gather(kernel, place));
+  } catch (const Refusal&) {
+    return std::nullopt;
+  }
 }
 
 Statement install(Kernel& kernel, const Gathered& gathered) {

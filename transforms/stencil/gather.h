@@ -11,12 +11,16 @@ struct Gathered {
   int last = 0;  ///< It belongs after this node of the loop's body.
   std::vector<Statement> replaced = {};
   std::vector<Statement> inlined = {};  ///< They set temporaries, whose values it holds as expressions.
+  bool is_exact = true;  ///< No rounding of a narrow accumulator was left out.
 };
 
 /// Runs the body of the loop over the grid symbolically, with the loops over a table of weights unrolled, up
 /// to the last of the consecutive updates of what this statement assigns to. A statement that cannot be
 /// followed stands for itself, unless it is inside such a loop: that is refused.
 [[nodiscard]] Gathered gather(const Kernel& kernel, const Placement& place);
+
+/// None where that refuses, and for a statement that is not from the source's assignments.
+[[nodiscard]] std::optional<Gathered> try_to_gather(const Kernel& kernel, const Placement& place);
 
 /// Puts the assignment in place, and removes the temporaries' statements that nothing needs any more.
 /// Returns it as it then is, with the names of all that it replaces.

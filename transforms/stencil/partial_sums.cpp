@@ -10,6 +10,7 @@
 #include "transforms/stencil/gather.h"
 #include "transforms/stencil/recognition.h"
 #include "transforms/stencil/sharing.h"
+#include "transforms/stencil/window.h"
 
 namespace floe {
 namespace {
@@ -46,6 +47,31 @@ void require_fresh_sums(const Kernel& kernel, const Placement& place, const Row&
         if (shared_depth(writer, place) > depth) check(writer, write, place.statement->accesses[number], age);
 }
 
+void note_arrays(const Statement& statement, std::set<Array>& arrays) {
+  for (const Access& access : statement.accesses) arrays.insert(access.array);
+}
+
+Statement installed(Kernel& kernel, const Gathered& gathered, std::set<Array>& changed) {
+  for (const Statement& statement : gathered.replaced) note_arrays(statement, changed);
+  for (const Statement& statement : gathered.inlined) note_arrays(statement, changed);
+  kernel.has_reordered_sums = kernel.has_reordered_sums || !gathered.is_exact;
+  return install(kernel, gathered);
+}
+
+/// The small loops may add up more than one sum, such as that of the weights. While any of them is left, the loop
+/// around is not innermost, and nothing rotates along it.
+void write_out_other_sums(Kernel& kernel, int loop, std::set<Array>& changed) {
+  for (const Placement& place : placements(kernel.body)) {
+    if (std::ranges::count(place.loops, loop, &Loop::id) == 0) continue;
+const int depth = grid_depth(place);
+    if (depth == std::ssize(place.loops) || place.loops[depth - 1]->id != loop) continue;
+    if (const auto other = try_to_gather(kernel, place); other && other->is_exact) {
+      std::ignore = installed(kernel, *other, changed);
+      return write_out_other_sums(kernel, loop, changed);
+    }
+  }
+}
+
 class Rewriter {
  public:
   Rewriter(Kernel kernel, SumForm form, int vector_bytes)
@@ -57,8 +83,12 @@ class Rewriter {
     const auto named = find_piece(kernel, piece);
     if (!named) return;
     const Gathered gathered = gather(kernel, *named);
-    const Statement statement = install(kernel, gathered);
-    const Placement place = find_piece(kernel, statement).value();
+    std::set<Array> changed;
+    const Statement statement = installed(kernel, gathered, changed);
+    write_out_other_sums(kernel, gathered.loop, changed);
+    const auto found = find_piece(kernel, statement);
+if (!found) return;
+const Placement& place = *found;
     const Loop& loop = *place.loops.back();
     const bool is_fused = form_ == SumForm::Registers ||
                           (form_ == SumForm::Any && !loop.marks.parallel && !loop.marks.is_dealt);
@@ -69,9 +99,8 @@ class Rewriter {
     kernel.has_reordered_sums = kernel.has_reordered_sums || shared->is_inexact;
     result_.loops.front().push_back(gathered.loop);
     put_in_place(kernel, gathered.loop, *shared, is_fused);
-    for (const auto* statements : {&gathered.replaced, &gathered.inlined, &shared->producers})
-      for (const Statement& changed : *statements)
-        for (const Access& access : changed.accesses) changed_.insert(access.array);
+    for (const Statement& producer : shared->producers) note_arrays(producer, changed);
+    changed_.merge(changed);
     result_.kernel = std::move(kernel);
   }
 
@@ -85,28 +114,28 @@ class Rewriter {
   }
 
  private:
-  /// The producers answer to the statement's names too, so that `S0.x` means their loop as well as its own.
+  /// In a loop of their own, the producers answer to the statement's names too, so that `S0.x` means both loops.
   void put_in_place(Kernel& kernel, int loop, const SharedSums& shared, bool is_fused) {
     if (!is_fused && !shared.producers.empty()) {
       Loop ahead = without_body(find_loop(kernel, loop));
       make_piece(kernel, ahead);
       Nodes both{ahead, find_loop(kernel, loop)};
       replace_loop(kernel, loop, std::move(both));
-      add_producers(kernel, find_loop(kernel, ahead.id).body, 0, shared);
+      add_producers(kernel, find_loop(kernel, ahead.id).body, 0, shared, shared.statement.names);
     }
     Nodes& body = find_loop(kernel, loop).body;
     const auto own = std::ranges::find_if(body, [&](const Node& node) {
       return node.statement() && is_same_piece(*node.statement(), shared.statement);
     });
     *own = shared.statement;
-    if (is_fused) add_producers(kernel, body, own - body.begin(), shared);
+    if (is_fused) add_producers(kernel, body, own - body.begin(), shared, {});
   }
 
-  void add_producers(Kernel& kernel, Nodes& body, std::ptrdiff_t position, const SharedSums& shared) {
+  void add_producers(Kernel& kernel, Nodes& body, std::ptrdiff_t position, const SharedSums& shared, const std::vector<std::string>& aliases) {
     for (Statement producer : shared.producers) {
       const std::vector<std::string>& names = shared.statement.names;
       producer.id = kernel.new_id();
-      producer.names = names;
+      producer.names = aliases;
       producer.names.insert(producer.names.begin(),
                             unused_name(kernel, (names.empty() ? "partial" : names.front()) + "_sums"));
       result_.statements.push_back(producer.id);

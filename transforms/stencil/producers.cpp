@@ -110,7 +110,7 @@ class StageBuilder {
   Expr earlier(const Part& part) {
     Expr& node = sums_[{part.number, part.age}];
     if (!node)
-      node = read_sum(accesses_, storage_[part.number], row_,
+      node = read_sum(accesses_, storage_[part.number], part.age, row_,
                       row_.within_work(part.age).intersect_domain(work_.domain));
     return node;
   }
@@ -126,11 +126,11 @@ class StageBuilder {
 
 }  // namespace
 
-Expr read_sum(std::vector<Access>& accesses, const SumStorage& sum, const Row& row, const isl::map& forming) {
+Expr read_sum(std::vector<Access>& accesses, const SumStorage& sum, std::int64_t age, const Row& row, const isl::map& forming) {
   isl::map cells = forming.apply_range(row.own_cell());
   if (sum.line) cells = side_by_side(constant_function(domain_rank(cells), *sum.line).as_map(), cells);
   accesses.push_back(
-      {.array = sum.array, .lvalue = sum.array->element, .cells = cells, .text = sum.name, .reads = true});
+      {.array = sum.array, .lvalue = sum.array->element, .cells = cells, .text = age == 0 ? sum.name : fmt::format("{} {} ago", sum.name, age), .reads = true});
   return access_node(sum.array->element->type, accesses.size() - 1);
 }
 

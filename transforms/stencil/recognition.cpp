@@ -188,14 +188,6 @@ class Recogniser {
   std::vector<std::optional<Cell>> cells_;
 };
 
-std::optional<Gathered> try_to_gather(const Kernel& kernel, const Placement& place) {
-  try {
-    return place.statement->is_header ? std::nullopt : std::optional(gather(kernel, place));
-  } catch (const Refusal&) {
-    return std::nullopt;
-  }
-}
-
 /// The volume of a box around the instances, in which a length that grows with the parameters counts as huge.
 double volume_of(const Statement& statement) {
   constexpr double kHuge = 1e6;
