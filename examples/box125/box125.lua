@@ -1,1 +1,3 @@
+partial_sums("S1")
+vectorize("x")
 parallel("z")

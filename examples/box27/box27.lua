@@ -1,1 +1,5 @@
+partial_sums("S0")
+vectorize("x")
+prefetch("in", "x", 256)
+prefetch("out", "x", 256)
 parallel("z")

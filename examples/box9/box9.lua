@@ -1,1 +1,6 @@
+partial_sums("S0")
+vectorize("x")
+unroll("x", 2)
+stream("out", "x")
+prefetch("in", "x", 256)
 parallel("y")

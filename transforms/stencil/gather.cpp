@@ -222,7 +222,7 @@ class Evaluator {
         const bool stays_wide = node->type->kind == TypeKind::Floating && wanted->bytes > node->type->bytes &&
                                 same_type(wanted, known.value->type);
         result_.is_exact = result_.is_exact && !stays_wide;
-return stays_wide ? known.value : cast_to(node->type, known.value);
+        return stays_wide ? known.value : cast_to(node->type, known.value);
       }
       is_lost_ = is_lost_ ||
                  (known.is_put_off && may_meet(known.target, &known.cell, access, cell ? &*cell : nullptr));
@@ -432,7 +432,9 @@ Gathered gather(const Kernel& kernel, const Placement& place) {
 
 std::optional<Gathered> try_to_gather(const Kernel& kernel, const Placement& place) {
   try {
-    return place.statement->is_header || place.statement->body->kind == StmtKind::Block ? std::nullopt : std::optional(gather(kernel, place));
+    return place.statement->is_header || place.statement->body->kind == StmtKind::Block
+               ? std::nullopt
+               : std::optional(gather(kernel, place));
   } catch (const Refusal&) {
     return std::nullopt;
   }

@@ -11,7 +11,7 @@ struct Gathered {
   int last = 0;  ///< It belongs after this node of the loop's body.
   std::vector<Statement> replaced = {};
   std::vector<Statement> inlined = {};  ///< They set temporaries, whose values it holds as expressions.
-  bool is_exact = true;  ///< No rounding of a narrow accumulator was left out.
+  bool is_exact = true;                 ///< No rounding of a narrow accumulator was left out.
 };
 
 /// Runs the body of the loop over the grid symbolically, with the loops over a table of weights unrolled, up

@@ -58,12 +58,12 @@ Statement installed(Kernel& kernel, const Gathered& gathered, std::set<Array>& c
   return install(kernel, gathered);
 }
 
-/// The small loops may add up more than one sum, such as that of the weights. While any of them is left, the loop
-/// around is not innermost, and nothing rotates along it.
+/// The small loops may add up more than one sum, such as that of the weights. While any of them is left, the
+/// loop around is not innermost, and nothing rotates along it.
 void write_out_other_sums(Kernel& kernel, int loop, std::set<Array>& changed) {
   for (const Placement& place : placements(kernel.body)) {
     if (std::ranges::count(place.loops, loop, &Loop::id) == 0) continue;
-const int depth = grid_depth(place);
+    const int depth = grid_depth(place);
     if (depth == std::ssize(place.loops) || place.loops[depth - 1]->id != loop) continue;
     if (const auto other = try_to_gather(kernel, place); other && other->is_exact) {
       std::ignore = installed(kernel, *other, changed);
@@ -87,8 +87,8 @@ class Rewriter {
     const Statement statement = installed(kernel, gathered, changed);
     write_out_other_sums(kernel, gathered.loop, changed);
     const auto found = find_piece(kernel, statement);
-if (!found) return;
-const Placement& place = *found;
+    if (!found) return;
+    const Placement& place = *found;
     const Loop& loop = *place.loops.back();
     const bool is_fused = form_ == SumForm::Registers ||
                           (form_ == SumForm::Any && !loop.marks.parallel && !loop.marks.is_dealt);
@@ -114,7 +114,8 @@ const Placement& place = *found;
   }
 
  private:
-  /// In a loop of their own, the producers answer to the statement's names too, so that `S0.x` means both loops.
+  /// In a loop of their own, the producers answer to the statement's names too, so that `S0.x` means both
+  /// loops.
   void put_in_place(Kernel& kernel, int loop, const SharedSums& shared, bool is_fused) {
     if (!is_fused && !shared.producers.empty()) {
       Loop ahead = without_body(find_loop(kernel, loop));
@@ -131,7 +132,8 @@ const Placement& place = *found;
     if (is_fused) add_producers(kernel, body, own - body.begin(), shared, {});
   }
 
-  void add_producers(Kernel& kernel, Nodes& body, std::ptrdiff_t position, const SharedSums& shared, const std::vector<std::string>& aliases) {
+  void add_producers(Kernel& kernel, Nodes& body, std::ptrdiff_t position, const SharedSums& shared,
+                     const std::vector<std::string>& aliases) {
     for (Statement producer : shared.producers) {
       const std::vector<std::string>& names = shared.statement.names;
       producer.id = kernel.new_id();

@@ -126,11 +126,15 @@ class StageBuilder {
 
 }  // namespace
 
-Expr read_sum(std::vector<Access>& accesses, const SumStorage& sum, std::int64_t age, const Row& row, const isl::map& forming) {
+Expr read_sum(std::vector<Access>& accesses, const SumStorage& sum, std::int64_t age, const Row& row,
+              const isl::map& forming) {
   isl::map cells = forming.apply_range(row.own_cell());
   if (sum.line) cells = side_by_side(constant_function(domain_rank(cells), *sum.line).as_map(), cells);
-  accesses.push_back(
-      {.array = sum.array, .lvalue = sum.array->element, .cells = cells, .text = age == 0 ? sum.name : fmt::format("{} {} ago", sum.name, age), .reads = true});
+  accesses.push_back({.array = sum.array,
+                      .lvalue = sum.array->element,
+                      .cells = cells,
+                      .text = age == 0 ? sum.name : fmt::format("{} {} ago", sum.name, age),
+                      .reads = true});
   return access_node(sum.array->element->type, accesses.size() - 1);
 }
 

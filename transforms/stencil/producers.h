@@ -25,6 +25,7 @@ struct SumProducers {
 
 /// Adds a read of one of the sums to the accesses, and returns its node. `forming` leads from the reader's
 /// instances to those that formed it.
-[[nodiscard]] Expr read_sum(std::vector<Access>& accesses, const SumStorage& sum, std::int64_t age, const Row& row, const isl::map& forming);
+[[nodiscard]] Expr read_sum(std::vector<Access>& accesses, const SumStorage& sum, std::int64_t age,
+                            const Row& row, const isl::map& forming);
 
 }  // namespace floe

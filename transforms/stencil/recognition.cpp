@@ -102,7 +102,8 @@ class Recogniser {
     };
     const Sums::Test is_weight = [&](const Expr& whole) {
       return !contains(whole, [&](const Expr& part) {
-        return is_read(part) || (part->kind == ExprKind::Access && !is_weight(statement_.accesses[part->value].lvalue));
+        return is_read(part) ||
+               (part->kind == ExprKind::Access && !is_weight(statement_.accesses[part->value].lvalue));
       });
     };
     if (!expr || is_weight(expr)) return;
