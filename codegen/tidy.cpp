@@ -51,13 +51,17 @@ Variable assigned_by(const Stmt& stmt) {
   return target->type->is_volatile ? nullptr : target->variable;
 }
 
-bool reads(const Stmt& code, const Variable& variable) {
-  int count = 0;
-  visit_exprs(code, [&](const Expr& expr) { count += expr->variable == variable ? 1 : 0; });
-  visit_stmts(code, [&](const Stmt& stmt) {
-    if (assigned_by(stmt) == variable && !has_side_effects(stmt->value->operands[0])) --count;
+/// How often the code reads each variable that it mentions.
+std::map<Variable, int> reads_in(const Stmt& code) {
+  std::map<Variable, int> counts;
+  visit_exprs(code, [&](const Expr& expr) {
+    if (expr->variable) ++counts[expr->variable];
   });
-  return count > 0;
+  visit_stmts(code, [&](const Stmt& stmt) {
+    const Variable target = assigned_by(stmt);
+    if (target && !has_side_effects(stmt->value->operands[0])) --counts[target];
+  });
+  return counts;
 }
 
 bool declares(const Stmt& stmt, const Variable& variable) {
@@ -78,6 +82,12 @@ Stmt without_variable(const Stmt& code, const Variable& variable) {
 /// Copies of a loop's body declare the same variable, so each declaration is judged by its own scope.
 Stmt without_unread_declarations(const Stmt& statements) {
   std::vector<Stmt> kept = statements->children;
+  std::map<Stmt, std::map<Variable, int>> known;
+  const auto reads = [&](const Stmt& stmt, const Variable& variable) {
+    const auto [entry, is_new] = known.try_emplace(stmt);
+    if (is_new) entry->second = reads_in(stmt);
+    return entry->second[variable] > 0;
+  };
   for (auto first = kept.end(); first != kept.begin();) {
     if ((*--first)->kind != StmtKind::Declare) continue;
     const Variable variable = (*first)->variable;
