@@ -1,1 +1,7 @@
+-- Only the clamps along a row get in the way of vectors; those on y are computed once for each row.
+local x = split_boundary("x")
+unroll("dx", 3)
+unroll("dy", 3, { jam = false })
+vectorize(x)
+unroll(x, 2)
 parallel("y")

@@ -225,7 +225,7 @@ std::vector<int> Borders::grid_counters(const Statement& statement) const {
 std::optional<isl::set> Borders::bound_excluding(const isl::basic_set& instances, const Statement& statement,
                                                  const std::vector<int>& counters) const {
   const int rank = rank_of(statement.domain);
-  if (!is_usual(instances)) return std::nullopt;
+  if (counters.empty() || !is_usual(instances)) return std::nullopt;
   for (auto counter = counters.rbegin(); counter != counters.rend(); ++counter) {
     const isl::set& middle = middles_.at(statement.counters[*counter]);
     for (const isl::aff& plane : edges_of({values_of(instances, *counter)})) {
@@ -245,17 +245,24 @@ std::vector<isl::set> Borders::interior_bounds(const Statement& statement,
                                                const std::vector<int>& counters) const {
   std::vector<isl::set> bounds;
   if (counters.empty()) return bounds;
-  const auto exclude = [&](const isl::basic_set& instances) {
-    const auto bound = bound_excluding(instances, statement, counters);
+  const auto exclude = [&](const isl::basic_set& instances, const std::vector<int>& along) {
+    const auto bound = bound_excluding(instances, statement, along);
     if (bound) bounds.push_back(*bound);
     return bound.has_value();
   };
+  // The first tile is no border: a plane that names grid counters marks one off only along those.
+  const auto across = [&](const isl::aff& plane) {
+    const auto is_named = [&](int counter) { return sign_in(plane, isl_dim_in, counter) != 0; };
+    std::vector<int> along = counters;
+    if (std::ranges::any_of(grid_counters(statement), is_named)) std::erase_if(along, std::not_fn(is_named));
+    return along;
+  };
   const Planes edges = edges_of(choices_.regions_of(statement));
   statement.domain.foreach_basic_set([&](const isl::basic_set& part) {
-    if (exclude(part)) return;
+    if (exclude(part, counters)) return;
     for (const isl::aff& edge : edges) {
-      exclude(meet(part, half_space(edge)));
-      exclude(meet(part, half_space(opposite(edge))));
+      exclude(meet(part, half_space(edge)), across(edge));
+      exclude(meet(part, half_space(opposite(edge))), across(edge));
     }
     // What a guard keeps from running lies beyond one constraint and within the others.
     const Planes constraints = constraints_of(part);
@@ -263,7 +270,7 @@ std::vector<isl::set> Borders::interior_bounds(const Statement& statement,
       isl::basic_set beyond = half_space(opposite(guard));
       for (const isl::aff& other : constraints)
         if (&other != &guard) beyond = meet(beyond, half_space(other));
-      exclude(beyond);
+      exclude(beyond, across(guard));
     }
   });
   return bounds;
