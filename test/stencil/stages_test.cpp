@@ -96,6 +96,16 @@ TEST(ComputeAt, LeavesAFusedProducerWhereItIs) {
               AllOf(RunsLikeSource(), Emits("% 3]"), Prints("4")));
 }
 
+TEST(ComputeAt, KeepsWhatAConditionalProducerLeavesUnchanged) {
+  constexpr auto kMasked = R"(void masked(int n, int mask[n], double level[n], double out[n]) {
+    for (int i = 1; i < n - 1; i++)
+      if (mask[i] > 0) level[i] += i;
+    for (int j = 1; j < n - 1; j++) out[j] = level[j - 1] + level[j + 1];
+  })";
+  EXPECT_THAT(compile(kMasked, R"(local jj = tile("j", 8) compute_at("level", jj) parallel(jj))"),
+              AllOf(RunsLikeSource(), Emits("level_before[")));
+}
+
 TEST(ComputeAt, RefusesWhatCannotBeRepeated) {
   constexpr auto kPrefix = R"(void prefix(int n, double in[n], double sum[n], double out[n]) {
     for (int i = 1; i < n; i++) sum[i] = sum[i - 1] + in[i];

@@ -86,6 +86,16 @@ isl::val width_of(const isl::map& map, int dimension) {
   throw Refusal(refusal);
 }
 
+/// Without row pointers an array is one object, which has no gaps.
+bool lies_between_existing_cells(const Kernel& kernel, const Statement& statement, const Access& access) {
+  if (access.array->row_rank > 0) return false;
+  const isl::set existing = existing_cells(kernel, access.array);
+  const isl::map not_after = isl::manage(isl_map_lex_le(existing.space().release()));
+  return statement.domain.apply(access.cells)
+      .intersect_params(kernel.context)
+      .is_subset(existing.apply(not_after).intersect(existing.apply(not_after.reverse())));
+}
+
 void for_each_access(const Kernel& kernel, const std::set<int>& group, const Array& array,
                      const std::function<void(const Statement&, const Access&)>& action) {
   for_each_statement(kernel.body, [&](const Statement& statement) {
@@ -334,7 +344,8 @@ Exchange plan_exchange(const Kernel& kernel, int scope, const std::set<int>& gro
     if (has_alias(kernel, array)) refuse_copy(access, "may share memory with another array");
     if (!is_plain(access) && (is_copied || !is_temporary))
       refuse_copy(access, "may touch elements that are not known in advance");
-    if (is_copied && !touches_existing_cells(kernel, statement, access))
+    if (is_copied && !touches_existing_cells(kernel, statement, access) &&
+        !lies_between_existing_cells(kernel, statement, access))
       refuse_copy(access, "is only reached for some data, so its elements need not exist");
   });
   return exchange;
