@@ -48,8 +48,8 @@ constexpr auto kSteps = R"(void steps(int T, int n, int m, double u[2][n][m]) {
     for (int y = 1; y < n - 1; y++)
       for (int x = 1; x < m - 1; x++) {
         double s = 0;
-        for (int j = y - 1; j <= y + 1; j++)
-          for (int i = x - 1; i <= x + 1; i++) s += u[t % 2][j][i];
+        for (int dy = -1; dy <= 1; dy++)
+          for (int dx = -1; dx <= 1; dx++) s += u[t % 2][y + dy][x + dx];
         u[(t + 1) % 2][y][x] = s / 9;
       }
 })";
@@ -123,15 +123,15 @@ TEST(PartialSums, LoadsEachRowOnceAndKeepsTheSumsInRegisters) {
   EXPECT_EQ(count_in_main_loop(result, "__builtin_shufflevector"), 3);
 }
 
-TEST(PartialSums, RotatesInUnrolledAndJammedTilesWithOtherLanes) {
+TEST(PartialSums, RotatesInUnrolledAndJammedTiles) {
   const Compiled result = compile(
-      kBox,
+      kSteps,
       R"(tile({"y", "x"}, {4, 16}) unroll("y", 2) partial_sums("S2") vectorize("x", 2) unroll("x", 2))");
   EXPECT_THAT(result, AllOf(Emits("__builtin_shufflevector"), RunsLikeSource()));
 }
 
 TEST(PartialSums, HandsSumsFromTileToTileWhenTiledAfterwards) {
-  EXPECT_THAT(compile(kBox, R"(partial_sums("S1") tile({"y", "x"}, {3, 20}) vectorize("x"))"),
+  EXPECT_THAT(compile(kBox, R"(partial_sums("S1") tile({"y", "x"}, {3, 20}) vectorize("x", 2))"),
               AllOf(Emits("__builtin_shufflevector"), RunsLikeSource()));
 }
 
@@ -154,12 +154,12 @@ TEST(PartialSums, AddsIntegersExactlyThroughSharedTemporaries) {
 
 TEST(PartialSums, TakesGeneralWeightsAndRowPointersBackwards) {
   constexpr auto kGeneral = R"(void general(int n, int m, const float w[3][5], float **in, float **out) {
-    int y, x, dy, dx;
+    int y, x, j, i;
     for (y = 0; y < n - 2; y++)
       for (x = m - 5; x >= 0; x--) {
         out[y][x] = 0;
-        for (dy = 0; dy < 3; dy++)
-          for (dx = 0; dx < 5; dx++) out[y][x] += w[dy][dx] * in[y + dy][x + dx];
+        for (j = y; j < y + 3; j++)
+          for (i = x; i < x + 5; i++) out[y][x] += w[j - y][i - x] * in[j][i];
       }
   })";
   const Compiled result =
