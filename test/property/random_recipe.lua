@@ -1,5 +1,5 @@
--- Tries random commands, and prints each with its outcome. The test sets the seed and `is_exact` before this.
--- luacheck: read globals is_exact, globals L
+-- Tries random commands, and prints each with its outcome. The test sets the seed and two flags before this.
+-- luacheck: read globals is_exact is_stencil, globals L
 
 local random = math.random
 
@@ -165,6 +165,68 @@ function writers.reassociate()
   return is_exact and "" or nil
 end
 
+function writers.pipeline()
+  local chain = nested(random(3))
+  local step = #chain > 1 and random(3) > 1 and table.remove(chain)
+  return ("{%s}%s"):format(list(chain), step and ", " .. step.text or "")
+end
+
+function writers.time_tile()
+  local sizes = {pick{1, 2, 2, 3, 4}, pick{1, 2, 4, 5, 8}, random(2) == 1 and pick{3, 8, 16} or nil}
+  local options = pick{"", "", "", ', {shape = "diamond"}', ', {shape = "overlapped"}', ", {lanes = 2}"}
+  return ("%s, {%s}%s"):format(is_stencil and '"step"' or "L(1)", table.concat(sizes, ", "), options)
+end
+
+---One that reads the most.
+local function busiest_statement()
+  local best, most = nil, 0
+  for _, statement in ipairs(statements()) do
+    local weight = #accesses(statement) * random(2, 4)
+    if statement.name:match("^S%d") and weight > most then best, most = statement, weight end
+  end
+  return best
+end
+
+function writers.partial_sums()
+  local statement = is_exact and busiest_statement()
+  return statement and ("%q%s"):format(statement.name, pick{"", ', {form = "buffers"}', ', {form = "registers"}'})
+end
+
+function writers.split_boundary()
+  return random(4) == 1 and any_loop().text or ""
+end
+
+function writers.pad()
+  return ("%q%s"):format(pick{"A", "A", "B", "scratch"}, random(2) == 1 and ", L(1)" or "")
+end
+
+function writers.compute_at()
+  local all = places()
+  return ("%q, %s"):format(pick{"scratch", "scratch", "B"}, all[random((#all + 1) // 2, #all)].text)
+end
+
+---An innermost loop, or else one around it, as a loop over weights has.
+local function row_loop()
+  local place = any_loop()
+  while #place.children > 0 and place.handle.name ~= "j" do place = pick(place.children) end
+  return place
+end
+
+function writers.register_tile()
+  local column = row_loop()
+  local chain = column.parent and random(3) > 1 and {column.parent, column} or {column}
+  return ("{%s}, {%s}"):format(list(chain), list(chain, function() return pick{1, 1, 2, 3} end))
+end
+
+function writers.align()
+  local place = row_loop()
+  return ("%q, %s"):format(any_access(place).array, place.text)
+end
+
+function writers.stream()
+  return ("%q, %s, {always = true}"):format(pick{"A", "B"}, row_loop().text)
+end
+
 local function attempt(name)
   local arguments = #loops() > 0 and writers[name]()
   if not arguments then return end
@@ -175,13 +237,20 @@ end
 
 -- Recipes mostly restructure first and mark last, but any order must work.
 local EARLY = {"permute", "permute", "tile", "tile", "shift", "skew", "reverse", "scale", "fuse", "fuse",
-               "distribute", "peel", "split", "remap", "expand", "assume"}
+               "distribute", "peel", "split", "remap", "expand", "assume", "time_tile", "split_boundary"}
 local LATE = {"unroll", "unroll", "vectorize", "vectorize", "vectorize", "parallel", "parallel", "datacopy",
-              "datacopy", "scalar_replace", "prefetch"}
+              "datacopy", "scalar_replace", "prefetch", "pipeline", "align", "stream"}
 local MOST_LOOPS = 10
+if is_stencil then
+  EARLY = {"time_tile", "time_tile", "time_tile", "time_tile", "partial_sums", "partial_sums", "partial_sums",
+           "split_boundary", "split_boundary", "pad", "compute_at", "compute_at", "tile", "fuse", "shift"}
+  LATE = {"register_tile", "register_tile", "register_tile", "vectorize", "parallel", "pipeline", "align", "stream",
+          "partial_sums"}
+  MOST_LOOPS = 16
+end
 
-if random(4) > 1 then attempt("reassociate") end
-local count = random(5) == 1 and random(7, 9) or random(2, 6)
+if random(4) > (is_stencil and 3 or 1) then attempt("reassociate") end
+local count = is_stencil and random(3, 6) or random(5) == 1 and random(7, 9) or random(2, 6)
 for step = 1, count do
   if #loops() > MOST_LOOPS then break end
   local is_early = (step <= count // 3 + 1) == (random(5) > 1)

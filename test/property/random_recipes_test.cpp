@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "ast/diagnostic.h"
+#include "test/property/random_stencil.h"
 #include "test/property/run_cases.h"
 
 namespace floe::property {
@@ -41,11 +42,8 @@ class Tally {
   }
 
   /// One in twenty at least, or the test would say little about that command.
-  void expect_all_accepted_often() {
-    for (const char* command :
-         {"permute",    "tile",           "shift",  "skew",     "reverse", "scale",      "fuse",
-          "distribute", "peel",           "split",  "remap",    "unroll",  "vectorize",  "parallel",
-          "datacopy",   "scalar_replace", "expand", "prefetch", "assume",  "reassociate"})
+  void expect_accepted_often(std::initializer_list<const char*> commands) {
+    for (const char* command : commands)
       EXPECT_GT(19 * counts_[command].accepted, counts_[command].refused)
           << command << " is hardly ever accepted";
   }
@@ -83,13 +81,13 @@ class CrashNote {
   static inline std::string text_;
 };
 
-Case random_case(std::uint64_t seed) {
+Case random_case(std::uint64_t seed, bool is_stencil) {
   static const auto kRecipe = read_source_text(FLOE_SOURCE_DIR "/test/property/random_recipe.lua");
   Dice dice(seed);
-  const Nest nest = random_nest(dice);
+  const Nest nest = is_stencil ? random_stencil(dice) : random_nest(dice);
   const CrashNote note(fmt::format("seed {}: Floe crashed\n{}", seed, nest.source()));
-  Case result = transform(
-      nest, fmt::format("math.randomseed({}) is_exact = {} {}", seed, nest.is_exact, kRecipe->bytes));
+  Case result = transform(nest, fmt::format("math.randomseed({}) is_exact = {} is_stencil = {} {}", seed,
+                                            nest.is_exact, is_stencil, kRecipe->bytes));
   for (const char* symptom : {"isl failed", "internal error"})
     if (result.log.find(symptom) != std::string::npos)
       result.failure = std::string("a refusal says ") + symptom;
@@ -103,23 +101,41 @@ std::vector<std::string> flags_for(std::uint64_t batch) {
   return {batch % 6 == 2 ? "-O1" : "-O0"};
 }
 
-TEST(RandomRecipes, RunLikeTheSource) {
-  const std::uint64_t count = setting("FLOE_PROPERTY_CASES", 150);
+Tally run_random_cases(std::uint64_t count, bool is_stencil) {
   const std::uint64_t first = setting("FLOE_PROPERTY_SEED", 0);
   Tally tally;
   for (std::uint64_t seed = first; seed < first + count;) {
     const std::uint64_t start = seed;
     const std::uint64_t batch = start / kBatchSize;
     std::vector<Case> cases;
-    for (; seed < first + count && seed / kBatchSize == batch; ++seed) cases.push_back(random_case(seed));
-    run_cases(cases, flags_for(batch));
+    for (; seed < first + count && seed / kBatchSize == batch; ++seed)
+      cases.push_back(random_case(seed, is_stencil));
+    run_cases(cases, flags_for(batch + (is_stencil ? 1 : 0)));
     for (std::size_t k = 0; k < cases.size(); ++k) {
       tally.add(cases[k].log);
       if (!cases[k].failure.empty()) ADD_FAILURE() << "seed " << start + k << ": " << cases[k].report();
     }
   }
   tally.print();
-  if (count >= 150) tally.expect_all_accepted_often();
+  return tally;
+}
+
+TEST(RandomRecipes, RunLikeTheSource) {
+  const std::uint64_t count = setting("FLOE_PROPERTY_CASES", 150);
+  Tally tally = run_random_cases(count, false);
+  if (count < 150) return;
+  tally.expect_accepted_often(
+      {"permute",    "tile",           "shift",  "skew",     "reverse", "scale",       "fuse",
+       "distribute", "peel",           "split",  "remap",    "unroll",  "vectorize",   "parallel",
+       "datacopy",   "scalar_replace", "expand", "prefetch", "assume",  "reassociate", "pipeline"});
+}
+
+TEST(RandomStencils, RunLikeTheSource) {
+  const std::uint64_t count = setting("FLOE_PROPERTY_CASES", 50);
+  Tally tally = run_random_cases(count, true);
+  if (count < 50) return;
+  tally.expect_accepted_often({"time_tile", "partial_sums", "split_boundary", "pad", "compute_at",
+                               "register_tile", "stream", "align", "pipeline"});
 }
 
 }  // namespace
