@@ -96,6 +96,7 @@ void add_bench_options(CLI::App& app, HarnessOptions& harness) {
                    const auto [name, inputs] = split_assignment("--peer", text);
                    harness.peers.push_back({name, split_at_commas(inputs)});
                  });
+  app.add_flag("--trust-peers", harness.trusts_peers, "Time the peers without comparing their results");
 }
 
 void declare(CLI::App& app, Request& request) {

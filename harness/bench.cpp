@@ -16,6 +16,8 @@ constexpr std::int64_t kLongestLength = 1 << 27;
 constexpr int kMostCalibrations = 4;
 /// A version that takes longer is timed once: noise is small beside that, and repeats are dear.
 constexpr double kLongRunSeconds = 2;
+/// So is a rival of Floe's that takes this much longer than another: it will not be the one to beat.
+constexpr double kOutOfContention = 1.3;
 
 constexpr std::size_t kOriginal = 0;
 constexpr std::size_t kTransformed = 1;
@@ -42,6 +44,16 @@ std::vector<Version> timed_versions(const Rig& rig) {
 std::string describe(const Difference& difference) {
   return fmt::format("gives {} for {}, where the original gives {}", difference.transformed,
                      difference.element, difference.original);
+}
+
+bool deserves_another_turn(const std::vector<Timing>& timings, std::size_t version) {
+  const Timing& own = timings[version];
+  if (!own.failure.empty() || own.seconds > kLongRunSeconds) return false;
+  for (std::size_t k = 0; k < timings.size() && version != kTransformed; k++) {
+    const bool is_rival = k != kTransformed && timings[k].failure.empty();
+    if (is_rival && own.seconds > kOutOfContention * timings[k].seconds) return false;
+  }
+  return true;
 }
 
 class Bencher {
@@ -111,7 +123,7 @@ class Bencher {
     for (int round = 1; round < rig_.options().rounds; round++) {
       for (std::size_t k = 0; k < versions_.size(); k++) {
         Timing& timing = measurement.timings[k];
-        if (!timing.failure.empty() || timing.seconds > kLongRunSeconds) continue;
+        if (!deserves_another_turn(measurement.timings, k)) continue;
         const Run run = rig_.run(versions_[k], trial, {.threads = threads, .is_timed = true});
         if (run.failure.empty()) timing.seconds = std::min(timing.seconds, run.seconds);
         if (!run.failure.empty()) note_failure(k, run, timing);
@@ -132,8 +144,9 @@ class Bencher {
     for (std::size_t k = 0; k < versions_.size() && report_.passed(); k++) {
       Timing& timing = measurement.timings[k];
       if (!timing.failure.empty()) continue;
-      const Run run =
-          rig_.run(versions_[k], trial, {threads, k == kOriginal ? Keep::AsExpected : Keep::AsActual, true});
+      const bool is_trusted = k > kTransformed && rig_.options().trusts_peers;
+      const Keep keep = k == kOriginal ? Keep::AsExpected : is_trusted ? Keep::Nothing : Keep::AsActual;
+      const Run run = rig_.run(versions_[k], trial, {threads, keep, true});
       timing.seconds = run.seconds;
       if (!run.failure.empty()) {
         note_failure(k, run, timing);
@@ -142,7 +155,7 @@ class Bencher {
         report_.check.trials.back().threads = {run.threads};
       } else if (k == kTransformed) {
         difference = verify_transformed(trial, run);
-      } else if (const auto wrong = peer_difference(trial)) {
+      } else if (const auto wrong = is_trusted ? std::nullopt : peer_difference(trial)) {
         timing = {timing.name, 0, describe(*wrong)};
       }
     }

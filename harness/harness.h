@@ -23,6 +23,7 @@ struct HarnessOptions {
   int time_limit = 0;                         ///< Seconds for one run. 0: 30 for `check`, 600 for `bench`.
   int rounds = 3;                             ///< How often `bench` gives each version a turn.
   std::vector<Peer> peers = {};               ///< For `bench`.
+  bool trusts_peers = false;                  ///< They are timed, but their results are not compared.
 };
 
 /// Integer inputs by name, in the order of their declarations.

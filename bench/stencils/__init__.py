@@ -1,0 +1,1 @@
+"""The stencil benchmark: its suite, its peers and its tables."""
