@@ -122,15 +122,10 @@ class Contractor {
     return cells;
   }
 
-  /// Whether the storage can be declared in the one loop that uses it. Around a dealt loop, threads are in
-  /// different iterations at once, so there it must go all the way in.
+  /// Whether the storage can be declared in the one loop that uses it.
   [[nodiscard]] bool fits_inside(const Sharers& sharers, int depth) const {
-    Loop* loop = sharers.nodes.size() == 1 ? sharers.nodes.front()->loop() : nullptr;
-    if (!loop || !is_private_to_iterations(*sharers.nodes.front(), depth)) return false;
-    if (loop->marks.is_dealt || !has_dealt_loop(*loop)) return true;
-    return std::ranges::all_of(sharers_among(loop->body, depth + 1), [&](const Sharers& inner) {
-      return fits_inside(inner, depth + 1) && has_dealt_loop(*inner.nodes.front()->loop());
-    });
+    Node& first = *sharers.nodes.front();
+    return sharers.nodes.size() == 1 && first.loop() && is_private_to_iterations(first, depth);
   }
 
   [[nodiscard]] std::vector<Sharers> sharers_among(Nodes& nodes, int depth) const {

@@ -104,13 +104,28 @@ std::vector<Test> parameter_tests(const Kernel& kernel) {
   return tests;
 }
 
-/// The ends of a ragged set make for pages of code. Those of a convex set around it are seldom much further
-/// out.
+/// Whether the sets start and end with the same cells, for some sizes that are not small.
+bool have_same_ends(const isl::set& cells, const isl::set& hull) {
+  constexpr int kLarge = 1000;
+  isl::set sizes = cells.params();
+  for (const std::string& name : parameter_names(sizes.space())) {
+    const isl::set large =
+        sizes.intersect(parameter_function(0, name).ge_set(constant_function(0, kLarge)).params());
+    if (!large.is_empty()) sizes = large;
+  }
+  const isl::set sample(sizes.sample_point());
+  const isl::set exact = cells.intersect_params(sample);
+  const isl::set around = hull.intersect_params(sample);
+  return exact.lexmin().is_equal(around.lexmin()) && exact.lexmax().is_equal(around.lexmax());
+}
+
+/// The ends of a ragged set make for pages of code. Those of a smoother set around it are mostly the same.
 isl::set simplified(const isl::set& cells) {
-  if (cells.n_basic_set() <= 1 && !cells.involves_locals()) return cells;
+  if ((cells.n_basic_set() <= 1 && !cells.involves_locals()) || cells.is_empty()) return cells;
   const isl::set smooth = isl::manage(isl_set_remove_divs(cells.copy())).coalesce();
+  if (!is_bounded(smooth)) return cells;
   const isl::set hull = isl::manage(isl_set_simple_hull(smooth.copy()));
-  return is_bounded(hull) ? hull : is_bounded(smooth) ? smooth : cells;
+  return is_bounded(hull) && have_same_ends(smooth, hull) ? hull : smooth;
 }
 
 class OverlapTests {

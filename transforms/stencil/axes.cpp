@@ -53,19 +53,11 @@ void fold(Sweeps& sweeps, int axis, const Ends& ends) {
   }
 }
 
-Transformed split_values(Kernel kernel, int loop, const isl::set& values) {
-  Nodes both;
-  for (const isl::set& part : {values, values.complement()}) {
-    Nodes copy = {find_loop(kernel, loop)};
-    for_each_statement(copy, [&](Statement& statement) {
-      statement.domain = loop_values(statement, rank_of(values)).intersect_range(part).domain().coalesce();
-    });
-    remove_statements(copy, [](const Statement& statement) { return statement.domain.is_empty(); });
-    edit_loops(copy, [&](Loop& copied) { make_piece(kernel, copied); });
-    both.insert(both.end(), copy.begin(), copy.end());
-  }
-  replace_loop(kernel, loop, both);
-  return {kernel};
+void split_values(Kernel& kernel, int id, const isl::set& values) {
+  const Loop loop = find_loop(kernel, id);
+  Nodes both = piece_within(kernel, loop, values);
+  std::ranges::move(piece_within(kernel, loop, values.complement()), std::back_inserter(both));
+  replace_loop(kernel, id, both);
 }
 
 /// So that a tile's loop runs over one stretch of the axis.
@@ -78,7 +70,7 @@ void cut_in_the_middle(Kernel& kernel, const Sweeps& sweeps, int axis, const End
     const isl::pw_aff twice = coordinate(rank, rank - 1).scale(2);
     const isl::set lower = twice.le_set(extended(ends.low.add(ends.high), rank));
     const bool is_descending = find_loop(kernel, loop).is_descending;
-    kernel = split_values(std::move(kernel), loop, is_descending ? lower.complement() : lower).kernel;
+    split_values(kernel, loop, is_descending ? lower.complement() : lower);
   }
 }
 
