@@ -306,8 +306,8 @@ class StmtPrinter {
     const std::string test = stmt->condition ? condition(stmt->condition) : "";
     if (inits.empty() && !stmt->value && stmt->condition)
       return controlled("while (" + test + ")", stmt->children[0]);
-    controlled(fmt::format("for ({}; {}; {})", inits.empty() ? "" : simple(inits[0]), test,
-                           stmt->value ? to_c(stmt->value, style_) : ""),
+    controlled(fmt::format("for ({}; {};{})", inits.empty() ? "" : simple(inits[0]), test,
+                           stmt->value ? " " + to_c(stmt->value, style_) : ""),
                stmt->children[0]);
   }
 

@@ -46,6 +46,8 @@ struct TypeNode {
   bool is_volatile = false;  ///< `_Atomic` too.
   bool is_restrict = false;
   bool is_union = false;
+  bool has_static_extent =
+      false;          ///< Of a parameter such as `t[static 8]`: at least `extent` elements exist.
   Type element = {};  ///< Of a pointer, an array or a vector.
   Expr extent = {};   ///< Of an array or a vector; of a pointer, if it is a parameter declared as an array.
   std::vector<Field> fields = {};  ///< Of a record; empty where it is reached again from inside itself.
@@ -99,6 +101,16 @@ enum class ExprKind : std::uint8_t {
   Access,       ///< Only inside a model's statement: its access number `value`.
 };
 
+/// Of an access in an innermost loop, within a vectorised one: its value is the one that another access has
+/// just had.
+struct Inheritance {
+  int slot = 0;            ///< Its own number in that loop; 0 if it has none.
+  int source = 0;          ///< The other's number; 0 if there is none.
+  bool is_stored = false;  ///< The other has stored the value, rather than loaded it.
+  int lanes = 0;           ///< The other's iteration of the vectorised loop, less its own: -1, 0 or 1.
+  int trips = 0;           ///< By how many iterations of the inner loop the other is earlier: 0 or 1.
+};
+
 /// What the model knows of an lvalue's cells, for the passes that see only the tree.
 struct CellFacts {
   /// The outermost loop, by identity, within one run of which nothing stores to the cells that it reads.
@@ -106,6 +118,7 @@ struct CellFacts {
   /// Of a temporary: no value is read more than this many iterations of the innermost loop after its store.
   std::optional<std::int64_t> lifetime = {};
   bool is_streamed = false;  ///< Stores to it may bypass the cache.
+  Inheritance inheritance = {};
 };
 
 struct ExprNode {
@@ -144,6 +157,7 @@ struct LoopMarks {
   std::string aligned = {};  ///< The array, by its variable's name, on whose vector boundaries strips start.
   bool is_dealt = false;     ///< Threads take its iterations in turn, and wait for those they depend on.
   bool is_step = false;      ///< Those threads report their progress, and wait, at each of its iterations.
+  bool is_entered = false;   ///< It makes at least one trip.
 };
 
 enum class StmtKind : std::uint8_t {

@@ -6,10 +6,12 @@
 
 #include "ast/build.h"
 #include "ast/rewrite.h"
+#include "codegen/diagonals.h"
 #include "codegen/entry_tests.h"
 #include "codegen/lifetimes.h"
 #include "codegen/lower/lower_loops.h"
 #include "codegen/lower/rotation.h"
+#include "codegen/lower/row_loads.h"
 #include "codegen/lower/share_values.h"
 #include "codegen/names.h"
 #include "codegen/openmp/buffers.h"
@@ -89,12 +91,12 @@ Stmt with_proved_collapse(const Kernel& kernel, const Stmt& code) {
 }
 
 WithBuffers transformed_loops(const Kernel& kernel) {
-  const Kernel safe = with_lifetimes(with_steady_loads(with_safe_reductions(kernel)));
+  const Kernel safe = with_diagonals(with_lifetimes(with_steady_loads(with_safe_reductions(kernel))));
   const WithProgress dealt = with_progress_counters(safe);
   Stmt code = with_tests_hoisted(
       with_array_assignments_spelt(block({dealt.counters, scan(dealt.kernel, dealt.frames)})));
   code = with_rotating_registers(lower_loops(without_unread_variables(code)));
-  code = without_unread_variables(with_values_shared(code));
+  code = without_unread_variables(with_rows_loaded_once(with_values_shared(code)));
   WithBuffers result = move_buffers_to_heap(with_proved_collapse(safe, code));
   code = with_openmp(result.code, [&](int first, int second) { return loops_conflict(safe, first, second); });
   result.code = block({code, final_values(kernel)});

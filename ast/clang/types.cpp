@@ -212,6 +212,7 @@ Type Translator::declared_type(const clang::VarDecl* declaration) {
   if (!array || (varying && !keeps_its_value(varying->getSizeExpr()))) return type(source);
   TypeNode pointer = *type(source);
   pointer.extent = array_type(array).extent;
+  pointer.has_static_extent = array->getSizeModifier() == clang::ArraySizeModifier::Static;
   return std::make_shared<const TypeNode>(std::move(pointer));
 }
 

@@ -21,7 +21,8 @@ std::int64_t offset_of(const Expr& cell) {
   return index->operands[1]->value * (index->text == "+" ? 1 : index->text == "-" ? -1 : 0);
 }
 
-/// Whether the cell moves along its row with the counter, and can be found before the loop starts.
+}  // namespace
+
 bool follows_counter(const Expr& cell, const Stmt& loop, const Variables& changed) {
   if (cell->kind != ExprKind::Index || !is_lane_type(cell->type) || mentions_any(cell, changed)) return false;
   const auto is_unsteady = [&](const Expr& part) {
@@ -30,8 +31,6 @@ bool follows_counter(const Expr& cell, const Stmt& loop, const Variables& change
   return !mentions(cell->operands[0], loop->variable) && !contains(cell, is_unsteady) &&
          index_coefficient(cell->operands[1], loop->variable) == 1;
 }
-
-}  // namespace
 
 Expr cell_to_align(const Stmt& loop) {
   const std::string& name = loop->marks.aligned;
@@ -52,12 +51,6 @@ Expr cell_to_align(const Stmt& loop) {
 
 Expr lanes_past_boundary(const Expr& cell, const Expr& lanes) {
   return call_helper(kLanesPast, index_type(), {unary("&", cell), lanes});
-}
-
-Expr as_if_aligned(const Expr& index) {
-  return simplify_index(rewrite(index, [](const Expr& part) {
-    return part->callee && part->callee->helper == kLanesPast ? integer(0) : part;
-  }));
 }
 
 }  // namespace floe::lower

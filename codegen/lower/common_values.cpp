@@ -8,8 +8,9 @@
 namespace floe::lower {
 namespace {
 
-/// Beyond this many values waiting for their next use, 16 registers would spill: loading again is cheaper.
-constexpr int kMostLive = 12;
+/// Beyond this many values waiting for their next use, registers would spill: loading again is cheaper.
+/// There are 16 of them, or 32 with 64-byte vectors.
+int most_live(const Expr& value) { return value->type->bytes == 64 ? 24 : 12; }
 
 bool is_worth_naming(const Expr& expr) {
   const bool is_splat =
@@ -75,7 +76,7 @@ class Sharer {
     }
     const Expr inside =
         map_operands(expr, position, [&](const Expr& part, Position at) { return shared(part, at); });
-    if (!value || !position.is_sure || --value->uses <= 0 || !value->needs_name || live_ >= kMostLive)
+    if (!value || !position.is_sure || --value->uses <= 0 || !value->needs_name || live_ >= most_live(expr))
       return inside;
     ++live_;
     const std::string stem = reads_memory(expr) ? stem_of(expr) + "_v" : "common";

@@ -28,24 +28,10 @@ void collect_terms(const Expr& index, int sign, std::vector<Expr>& terms) {
   collect_terms(index->operands[1], index->text == "+" ? sign : -sign, terms);
 }
 
-/// Whether something may keep a later statement of the first iteration from running, or from running yet.
-bool may_stop(const Stmt& body) {
-  return contains_stmt(body,
-                       [](const Stmt& part) {
-                         return part->kind == StmtKind::Break || part->kind == StmtKind::Continue ||
-                                part->kind == StmtKind::Directive;
-                       }) ||
-         contains_expr(body, [](const Expr& part) {
-           return may_synchronise(part) ||
-                  (part->callee && !part->callee->helper && part->callee->effects >= Effects::Stream);
-         });
-}
-
 class Hoister {
  public:
-  Hoister(const Stmt& loop, const Variables& counters)
+  explicit Hoister(const Stmt& loop)
       : loop_(loop),
-        counters_(counters),
         changed_(variables_changed_in(loop)),
         numbering_(loop->loop),
         has_vectors_(contains_expr(loop, is_vector)) {}
@@ -96,10 +82,11 @@ class Hoister {
 
   /// A multiple of an outer counter comes from skewing, and might take the pointer outside the array.
   [[nodiscard]] bool selects_row(const Expr& term) const {
-    const auto is_multiple = [&](const Variable& counter) {
-      return index_coefficient(term, counter).value_or(0) != 0;
+    const auto is_counter = [&](const Expr& part) {
+      return part->variable && !part->variable->location.file &&
+             index_coefficient(term, part->variable).value_or(0) != 0;
     };
-    return is_invariant(term) && !index_constant(term) && std::ranges::none_of(counters_, is_multiple);
+    return is_invariant(term) && !index_constant(term) && !contains(term, is_counter);
   }
 
   /// `a[i * n + j]` or `a[i][j]` as `a_0[j]`. Scalar code keeps its subscripts unless they load the row.
@@ -109,7 +96,7 @@ class Hoister {
     collect_terms(cell->operands[1], 1, terms);
     Expr offset = integer(0);
     for (const Expr& term : terms)
-      if (selects_row(term)) offset = index_add(offset, term);
+      if (base->type->kind == TypeKind::Pointer && selects_row(term)) offset = index_add(offset, term);
     const bool has_offset = index_constant(offset) != 0;
     if (!has_offset && base->variable && !reads_memory(base)) return cell;
     offsets_.push_back(offset);
@@ -127,7 +114,6 @@ class Hoister {
   }
 
   Stmt loop_;
-  const Variables& counters_;
   Variables changed_;
   Numbering numbering_;
   bool has_vectors_;
@@ -140,11 +126,11 @@ class Hoister {
 
 }  // namespace
 
-Hoisted without_invariants(const Stmt& loop, const Variables& counters) {
+Hoisted without_invariants(const Stmt& loop) {
   const Stmt& body = loop->children[0];
   const bool has_facts = contains_expr(body, [&](const Expr& part) { return is_steady(part, loop->loop); });
   if (!has_facts || !stores_to_memory(body) || may_stop(body)) return {block({}), loop};
-  return Hoister(loop, counters).hoist();
+  return Hoister(loop).hoist();
 }
 
 }  // namespace floe::lower

@@ -9,7 +9,7 @@ struct Hoisted {
 };
 
 /// Takes out of an innermost Range what its stores keep the C compiler from taking out: steady loads, the
-/// arithmetic on them, and the start of each row. `counters` are those of the loops around it.
-[[nodiscard]] Hoisted without_invariants(const Stmt& loop, const Variables& counters);
+/// arithmetic on them, and the start of each row.
+[[nodiscard]] Hoisted without_invariants(const Stmt& loop);
 
 }  // namespace floe::lower

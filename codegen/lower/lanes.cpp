@@ -153,11 +153,15 @@ std::optional<std::int64_t> Lanes::address_stride(const Expr& lvalue) const {
   return stride(lvalue->operands[1]);
 }
 
+bool Lanes::may_read_around(const Expr& lvalue) const {
+  // Stores through an alias would have made it unsteady.
+  return !is_private(lvalue) && (contested_.empty() || (lvalue->facts.steady_loop != 0 &&
+                                                        !contested_.contains(root_variable(lvalue))));
+}
+
 bool Lanes::may_read_between(const Expr& lvalue) const {
   if (is_private(lvalue)) return false;
-  // Stores through an alias would have made it unsteady.
-  if (contested_.empty() || (lvalue->facts.steady_loop != 0 && !contested_.contains(root_variable(lvalue))))
-    return true;
+  if (may_read_around(lvalue)) return true;
   // No other thread stores to the cells that these iterations touch themselves.
   const auto is_neighbour = [&](const Expr& cell) {
     if (cell->kind != ExprKind::Index || !equal(cell->operands[0], lvalue->operands[0])) return false;

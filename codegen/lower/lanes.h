@@ -30,6 +30,8 @@ class Lanes {
   /// The same for the address of an lvalue, in elements.
   [[nodiscard]] std::optional<std::int64_t> address_stride(const Expr& lvalue) const;
 
+  /// Whether all of the lvalue's array can be read without a race.
+  [[nodiscard]] bool may_read_around(const Expr& lvalue) const;
   /// Whether the cells between the lanes of an lvalue with stride 2 can be read without a race.
   [[nodiscard]] bool may_read_between(const Expr& lvalue) const;
 

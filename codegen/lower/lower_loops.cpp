@@ -15,38 +15,14 @@
 #include "codegen/lower/rerun.h"
 #include "codegen/lower/simd.h"
 #include "codegen/lower/streams.h"
+#include "codegen/lower/strip_code.h"
 #include "codegen/lower/trips.h"
-#include "codegen/lower/unroll.h"
-#include "codegen/lower/vectorize.h"
 
 namespace floe::lower {
 namespace {
 
 /// Beyond this, C compilers take far longer than the code could ever save.
 constexpr std::int64_t kMostStatements = 20'000;
-
-/// How many iterations one trip of a generated loop runs, and how.
-struct Shape {
-  int lanes = 1;
-  int copies = 1;
-  Expr is_streaming = {};  ///< Whether its streamed stores bypass the cache; null if it has none.
-  Expr shift = {};         ///< How far the strip has been moved back from its aligned place; null for 0.
-
-  [[nodiscard]] std::int64_t width() const { return std::int64_t{lanes} * copies; }
-  /// In cells of the lvalue's type: a line if it streams, or else a vector.
-  [[nodiscard]] std::int64_t alignment(const Expr& cell) const {
-    return is_streaming ? std::min(kLineBytes / cell->type->bytes, width() & -width()) : lanes;
-  }
-  /// For what this shape leaves over: single vectors, then scalars.
-  [[nodiscard]] Shape narrower() const { return {copies > 1 ? lanes : 1, 1}; }
-};
-
-/// One trip's code, in terms of the counter at its first iteration, and what surrounds all the trips.
-struct StripCode {
-  Stmt start;
-  Stmt body;
-  Stmt finish;
-};
 
 std::int64_t size_of(const Stmt& stmt) {
   std::int64_t size = 0;
@@ -77,33 +53,6 @@ Shape fitted(Shape shape, const Trips& trips) {
   if (trips.most < shape.lanes) return {};
   shape.copies = static_cast<int>(std::min<std::int64_t>(shape.copies, trips.most / shape.lanes));
   return shape;
-}
-
-StripCode strip_code(const Stmt& loop, const Shape& shape, const Variables& contested) {
-  Stmt body = join_initialisers(loop->children[0]);
-  std::vector<Substitution> renamings(shape.copies);
-  std::vector<Stmt> starts;
-  std::vector<Stmt> finishes;
-  if (shape.lanes > 1) {
-    const Strip lanes{loop->variable, loop->step, shape.lanes};
-    const std::vector<Accumulator> accumulators = find_accumulators(body, lanes);
-    body = vectorize(body, lanes, accumulators, contested);
-    for (const Accumulator& accumulator : accumulators) {
-      const Variable& vector = accumulator.vector;
-      if (!mentions(body, vector)) continue;
-      std::vector<Variable> copies;
-      for (Substitution& renaming : renamings) {
-        const std::string suffix = shape.copies > 1 ? "_" + std::to_string(copies.size()) : "";
-        copies.push_back(make_variable(vector->name + suffix, vector->type));
-        renaming[vector] = reference(copies.back());
-        starts.push_back(start_accumulator(accumulator, copies.back()));
-      }
-      finishes.push_back(finish_accumulator(accumulator, copies));
-    }
-  }
-  const Strip copies{loop->variable, loop->step * shape.lanes, shape.copies};
-  body = unroll(body, copies, {.jam = loop->marks.jam, .is_vector_code = shape.lanes > 1}, renamings);
-  return {block(starts), body, block(finishes)};
 }
 
 /// OpenMP collapses only perfectly nested loops, and lowering may have put something between them.
@@ -174,6 +123,11 @@ Expr misalignment(const Stmt& loop, const Shape& shape, const Expr& cell, const 
   return lanes_past_boundary(
       substitute_index(cell, loop->variable, first),
       is_optional ? conditional(shape.is_streaming, integer(unit), otherwise) : integer(unit));
+}
+
+/// Grids too small to stream need no prefetches either.
+Stmt if_large(const Shape& shape, const Stmt& hints) {
+  return shape.is_streaming && !hints->children.empty() ? if_then(shape.is_streaming, hints) : hints;
 }
 
 class Lowerer {
@@ -260,19 +214,29 @@ class Lowerer {
     return block(code);
   }
 
-  /// Strips that start no earlier than `least` and no later than `greatest`, either of which may be null.
+  /// Strips that start no earlier than `least` and no later than `greatest`, either of which may be null. A
+  /// strip that has to move is a stretch by itself, so that those between follow each other without a test.
   Stmt clamped(const Stmt& loop, Shape shape, const Trips& trips, const Expr& least, const Expr& greatest) {
     make_room(size_of(loop) * shape.copies);
-    const Variable next = make_variable(loop->variable->name + "_next", index_type());
-    shape.shift = index_subtract(reference(next), reference(loop->variable));
-    const Stmt plain = repeatedly(loop, strip_code(loop, shape, contested_), trips, shape);
-    if (!least && !greatest) return plain;
-    Expr start = least ? index_max(reference(next), least) : reference(next);
+    const StripCode code = strip_code(loop, shape, contested_);
+    if (!least && !greatest) return repeatedly(loop, code, trips, shape);
+    const std::string& name = loop->variable->name;
+    const Expr next = reference(make_variable(name + "_next", index_type()));
+    const Expr first = reference(make_constant(name + "_first", index_type()));
+    const Expr count = reference(make_constant(name + "_count", index_type()));
+    Expr start = least ? index_max(next, least) : next;
     if (greatest) start = index_min(start, greatest);
-    return edited(plain, [&](StmtNode& node) {
-      node.variable = next;
-      node.children = {single_trip(loop, node.children[0], start)};
-    });
+    const Expr width = integer(shape.width());
+    const Expr whole = index_multiply(width, index_binary("/", index_subtract(trips.limit, next), width));
+    shape.shift = index_subtract(next, first);
+    const Stmt stretch = repeatedly(loop, code, {first, index_add(first, count), 1, INT64_MAX, true}, shape);
+    return make_stmt(
+        {.kind = StmtKind::For,
+         .condition = index_binary("<", next, trips.limit),
+         .init = declare(next->variable, trips.first),
+         .children = {block({declare(first->variable, start),
+                             declare(count->variable, conditional(binary("==", first, next), whole, width)),
+                             stretch, evaluate(assign("+=", next, count))})}});
   }
 
   void make_room(std::int64_t statements) const {
@@ -330,7 +294,10 @@ class Lowerer {
       node.limit = trips.limit;
       node.step = trips.step * shape.width();
       node.children = {lower_body(loop, code.body, shape)};
-      node.marks = {.parallel = marks.parallel, .schedule = marks.schedule, .collapse = marks.collapse};
+      node.marks = {.parallel = marks.parallel,
+                    .schedule = marks.schedule,
+                    .collapse = marks.collapse,
+                    .is_entered = trips.is_entered};
     }));
     if (code.finish->children.empty()) return main;
     // The target of an update need not exist, or have a value, unless the loop runs.
@@ -347,11 +314,9 @@ class Lowerer {
     around_.pop_back();
     const Stmt hints = prefetches(loop, lowered, around_);
     if (!shape.is_streaming) return block({hints, lowered});
-    // Grids too small to stream need no prefetches either.
     const Strip strip{loop->variable, 1, static_cast<int>(shape.width())};
-    return block(
-        {hints->children.empty() ? nullptr : if_then(shape.is_streaming, hints),
-         with_lines_streamed(lowered, strip, shape.is_streaming, shape.shift ? shape.shift : integer(0))});
+    return block({if_large(shape, hints), with_lines_streamed(lowered, strip, shape.is_streaming,
+                                                              shape.shift ? shape.shift : integer(0))});
   }
 
   static Stmt derived(const Stmt& loop, const Stmt& stmt) {

@@ -52,4 +52,8 @@ std::string native(const std::string& element, const Type& type) {
   return fmt::format("({} __attribute__((vector_size({}))))", element, type->bytes);
 }
 
+std::string native_integers(const Type& type) {
+  return native(type->element->bytes == 8 ? "long long" : "int", type);
+}
+
 }  // namespace floe::lower

@@ -1,5 +1,7 @@
 // The text of the macros that stand for vector operations.
 #pragma once
+#include <fmt/format.h>
+
 #include "ast/tree.h"
 
 namespace floe::lower {
@@ -29,5 +31,15 @@ struct Variant {
 
 /// A cast to a vector of that size: the x86 builtins want their own types.
 [[nodiscard]] std::string native(const std::string& element, const Type& type);
+
+[[nodiscard]] std::string native_integers(const Type& type);
+
+/// `item(0), item(1), ...`
+template <typename Item>
+[[nodiscard]] std::string list_of(int count, const Item& item) {
+  std::vector<std::string> items;
+  for (int k = 0; k < count; ++k) items.push_back(fmt::format("{}", item(k)));
+  return fmt::format("{}", fmt::join(items, ", "));
+}
 
 }  // namespace floe::lower

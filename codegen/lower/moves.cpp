@@ -11,14 +11,6 @@
 namespace floe::lower {
 namespace {
 
-/// `item(0), item(1), ...`
-template <typename Item>
-std::string list_of(int count, const Item& item) {
-  std::vector<std::string> items;
-  for (int k = 0; k < count; ++k) items.push_back(fmt::format("{}", item(k)));
-  return fmt::format("{}", fmt::join(items, ", "));
-}
-
 /// `*p = v` past the cache, for an aligned vector.
 HelperPointer bypass_macro(const Type& type) {
   const std::string target = type->bytes == 16   ? "defined __x86_64__"
@@ -63,29 +55,18 @@ Expr every_other(const Type& vector, const Expr& cell) {
                      Effects::Reads);
 }
 
-/// Taking the indices out of the vector two at a time is faster than taking them singly, than passing them
-/// through memory, and than the gather instruction of AVX2.
-Expr gather(const Type& vector, const Expr& table, const Expr& indices) {
-  const int lanes = lanes_of(vector);
-  const Type pairs = vector_of(integer_type(8, true), lanes / 2);
-  const auto lookups = [&](const std::string& type, const auto& index) {
-    return statements({fmt::format("const {0} floe_i = ({0})(i);", type), "__auto_type floe_t = (t);",
-                       "({V}){{" + list_of(lanes, [&](int lane) {
-                         return (lane > 0 && lane % 4 == 0 ? "\\\n    floe_t[" : "floe_t[") + index(lane) +
-                                "]";
-                       }) + "}};"});
-  };
-  const auto half = [](int lane) {
-    return lane % 2 == 0 ? fmt::format("(int)floe_i[{}]", lane / 2)
-                         : fmt::format("floe_i[{}] >> 32", lane / 2);
-  };
-  const auto whole = [](int lane) { return fmt::format("floe_i[{}]", lane); };
-  const HelperPointer helper =
-      macro("gather", vector, "t, i",
-            {{"__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__", lookups(pairs->name, half)},
-             {"", lookups(indices->type->name, whole)}},
-            {pairs->helper, indices->type->helper});
-  return call_helper(helper, vector, {table, indices}, Effects::Reads);
+/// gcc 12 would shuffle by a vector of indices, which takes up a register.
+Expr shifted(const Expr& low, const Expr& high, std::int64_t lanes) {
+  const Type& type = low->type;
+  std::vector<Variant> variants;
+  if (type->bytes == 64 && type->element->bytes >= 4)
+    variants.push_back(
+        {"defined __AVX512F__ && !defined __clang__",
+         fmt::format("(({{V}})__builtin_ia32_align{0}512_mask( \\\n  {1}(b), {1}(a), n, {1}(a), -1))",
+                     type->element->bytes == 8 ? 'q' : 'd', native_integers(type))});
+  const std::string order = list_of(lanes_of(type), [](int lane) { return fmt::format("n + {}", lane); });
+  variants.push_back({"", "__builtin_shufflevector(a, b, " + order + ")"});
+  return call_helper(macro("shift", type, "a, b, n", variants), type, {low, high, integer(lanes)});
 }
 
 bool can_stream(const Type& vector) {

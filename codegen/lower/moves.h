@@ -7,8 +7,8 @@ namespace floe::lower {
 /// The cell and every second one after it. The cells between them are read too.
 [[nodiscard]] Expr every_other(const Type& vector, const Expr& cell);
 
-/// `table[i]` for each lane i of a vector of `int`.
-[[nodiscard]] Expr gather(const Type& vector, const Expr& table, const Expr& indices);
+/// The lanes of `low` from this one on, then the first lanes of `high`.
+[[nodiscard]] Expr shifted(const Expr& low, const Expr& high, std::int64_t lanes);
 
 /// Whether `streaming_store` exists for vectors of this type.
 [[nodiscard]] bool can_stream(const Type& vector);

@@ -4,8 +4,8 @@
 
 #include "ast/build.h"
 #include "ast/index.h"
-#include "codegen/lower/alignment.h"
 #include "codegen/lower/common_values.h"
+#include "codegen/lower/copies.h"
 #include "codegen/lower/invariants.h"
 #include "codegen/lower/trips.h"
 
@@ -15,7 +15,7 @@ namespace {
 /// What surrounds a statement.
 struct Context {
   int loop = 0;  ///< The innermost of the model's loops.
-  Variables counters = {};
+  bool is_in_loop = false;
   Expr guard = {};    ///< The condition of the innermost `if`, where that holds and no loop lies between.
   int collapsed = 0;  ///< How many loops from here on OpenMP shares out as one.
 };
@@ -26,7 +26,7 @@ bool ensures_a_trip(const Expr& guard, const Stmt& loop) {
   const auto is_exact = [](const Expr& side) { return is_integer(side->type) && side->type->is_signed; };
   if (!std::ranges::all_of(guard->operands, is_exact)) return false;
   const Expr slack = index_subtract(guard->operands[1], guard->operands[0]);
-  return index_constant(index_subtract(index_subtract(loop->limit, as_if_aligned(loop->value)), slack)) > 0;
+  return index_constant(index_subtract(index_subtract(loop->limit, loop->value), slack)) > 0;
 }
 
 Stmt shared(const Stmt& stmt, Context context, bool is_among_threads);
@@ -37,22 +37,21 @@ Stmt shared_block(const Stmt& scope, const Context& context) {
   std::vector<Stmt> children = scope->children;
   for (Stmt& child : children) child = shared(child, context, is_among_threads);
   const Stmt inside = with_children(scope, std::move(children));
-  return is_among_threads || context.counters.empty() ? inside
-                                                      : with_common_values_named(inside, context.loop);
+  return is_among_threads || !context.is_in_loop ? inside : with_common_values_named(inside, context.loop);
 }
 
 Stmt shared_loop(const Stmt& loop, const Context& context, bool is_among_threads) {
   const int collapsed = loop->marks.parallel ? loop->marks.collapse : context.collapsed;
-  Context inside{loop->loop == 0 ? context.loop : loop->loop, context.counters, nullptr, collapsed - 1};
-  inside.counters.insert(loop->variable);
-  const Expr runs = ensures_a_trip(context.guard, loop) ? nullptr : Trips::of(loop).at_least(1);
-  const bool has_room = collapsed <= 0 && !involves_threads(loop) && (runs || !is_among_threads);
-  const auto [constants, rest] = has_room && !contains_range(loop->children[0])
-                                     ? without_invariants(loop, context.counters)
-                                     : Hoisted{block({}), loop};
-  const Stmt result = with_children(rest, {shared_block(rest->children[0], inside)});
-  if (constants->children.empty()) return result;
-  return runs ? if_then(runs, block({constants, result})) : block({constants, result});
+  const Context inside{loop->loop == 0 ? context.loop : loop->loop, true, nullptr, collapsed - 1};
+  const bool is_entered = ensures_a_trip(context.guard, loop) || !Trips::of(loop).at_least(1);
+  const bool has_room = collapsed <= 0 && !involves_threads(loop) && !(is_entered && is_among_threads);
+  const auto [constants, rest] =
+      has_room && !contains_range(loop->children[0]) ? without_invariants(loop) : Hoisted{block({}), loop};
+  const Stmt result = edited(rest, [&](StmtNode& node) {
+    node.children = {shared_block(node.children[0], inside)};
+    node.marks.is_entered = is_entered;
+  });
+  return constants->children.empty() ? result : if_entered(result, constants, nullptr);
 }
 
 Stmt shared(const Stmt& stmt, Context context, bool is_among_threads) {

@@ -25,10 +25,6 @@ Type plain(const Type& element) {
 
 Expr mask_for(const Type& vector, const Expr& mask) { return converted(mask_type(vector)->element, mask); }
 
-std::string native_integers(const Type& type) {
-  return native(type->element->bytes == 8 ? "long long" : "int", type);
-}
-
 /// One bit for each lane of a 64-byte mask.
 std::string mask_bits(const Type& type, const std::string& mask) {
   return fmt::format("__builtin_ia32_cvt{}2mask512({}({}))", type->element->bytes == 8 ? 'q' : 'd',

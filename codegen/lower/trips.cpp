@@ -4,6 +4,7 @@
 
 #include "ast/build.h"
 #include "ast/index.h"
+#include "codegen/lower/copies.h"
 
 namespace floe::lower {
 namespace {
@@ -35,7 +36,7 @@ std::vector<Expr> early_limits(const Trips& trips, std::int64_t width) {
 }  // namespace
 
 Trips Trips::of(const Stmt& loop) {
-  Trips trips{loop->value, loop->limit, loop->step};
+  Trips trips{loop->value, loop->limit, loop->step, INT64_MAX, loop->marks.is_entered};
   for (const Expr& first : loop->step > 0 ? max_operands(trips.first) : min_operands(trips.first))
     for (const Expr& limit : limits(trips))
       trips.most = std::min(trips.most, constant_trips(first, limit, loop->step).value_or(INT64_MAX));
@@ -53,6 +54,7 @@ bool Trips::is_multiple_of(std::int64_t width) const {
 }
 
 Expr Trips::at_least(std::int64_t width) const {
+  if (is_entered && width == 1) return nullptr;
   const Expr last = index_add(first, (width - 1) * step);
   Expr all;
   for (const Expr& early : early_limits(*this, width)) {
@@ -81,6 +83,12 @@ Expr Trips::end_of_strips(std::int64_t width) const {
   const Expr length = index_add(distance(first, limit, step), std::abs(step) - 1);
   const Expr strips = index_binary("/", length, integer(width * std::abs(step)));
   return index_add(first, index_multiply(strips, integer(width * step)));
+}
+
+Stmt if_entered(const Stmt& loop, const Stmt& before, const Stmt& after) {
+  const Stmt all = block({before, edited(loop, [](StmtNode& node) { node.marks.is_entered = true; }), after});
+  const Expr runs = Trips::of(loop).at_least(1);
+  return runs ? if_then(runs, all) : all;
 }
 
 }  // namespace floe::lower

@@ -25,6 +25,10 @@ struct Trips {
   Expr limit;
   std::int64_t step = 1;
   std::int64_t most = INT64_MAX;  ///< There are no more than this.
+  bool is_entered = false;        ///< There is at least one.
 };
+
+/// The loop between two statements, either of which may be null, that run only if it makes a trip.
+[[nodiscard]] Stmt if_entered(const Stmt& loop, const Stmt& before, const Stmt& after);
 
 }  // namespace floe::lower

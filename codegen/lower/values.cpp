@@ -98,6 +98,18 @@ bool may_synchronise(const Expr& expr) {
          std::ranges::none_of(expr->operands, is_vector);
 }
 
+bool may_stop(const Stmt& body) {
+  return contains_stmt(body,
+                       [](const Stmt& part) {
+                         return part->kind == StmtKind::Break || part->kind == StmtKind::Continue ||
+                                part->kind == StmtKind::Directive;
+                       }) ||
+         contains_expr(body, [](const Expr& part) {
+           return may_synchronise(part) ||
+                  (part->callee && !part->callee->helper && part->callee->effects >= Effects::Stream);
+         });
+}
+
 bool stores_to_memory(const Stmt& stmt) {
   return contains_expr(stmt, [](const Expr& part) {
     if (!is_store(part)) return part->callee && part->callee->effects >= Effects::Stream;

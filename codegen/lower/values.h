@@ -29,6 +29,8 @@ void visit_sure_parts(const Stmt& scope, const std::function<void(const Expr&, P
 [[nodiscard]] bool is_steady(const Expr& expr, int loop);
 /// Whether this node is a call that may wait for another thread, or let one go on.
 [[nodiscard]] bool may_synchronise(const Expr& expr);
+/// Whether something may keep a later statement of a loop's body from running, or from running yet.
+[[nodiscard]] bool may_stop(const Stmt& body);
 [[nodiscard]] bool stores_to_memory(const Stmt& stmt);
 /// The variables that the statement declares, counts with, or stores to by name.
 [[nodiscard]] Variables variables_changed_in(const Stmt& stmt);

@@ -7,6 +7,7 @@
 #include "codegen/lower/copies.h"
 #include "codegen/lower/moves.h"
 #include "codegen/lower/simd.h"
+#include "codegen/lower/tables.h"
 
 namespace floe::lower {
 namespace {
@@ -63,6 +64,27 @@ Type common_type(const Type& a, const Type& b) {
     return std::tuple(type->kind == TypeKind::Floating, type->bytes, !type->is_signed);
   };
   return rank(promoted(a)) >= rank(promoted(b)) ? promoted(a) : promoted(b);
+}
+
+Expr as_assignment(const Expr& store) {
+  if (store->kind == ExprKind::Assign) return store;
+  const Expr& target = store->operands[0];
+  return assign(store->text.substr(1) + "=", target,
+                convert(common_type(target->type, int_type()), integer(1)));
+}
+
+Expr stored_value(const Expr& assignment) {
+  const Expr& target = assignment->operands[0];
+  const Expr& value = assignment->operands[1];
+  const std::string op = assignment->text.substr(0, assignment->text.size() - 1);
+  if (op.empty()) return convert(target->type, value);
+  const bool is_shift = op == "<<" || op == ">>";
+  const Type computed = common_type(target->type, is_shift ? int_type() : value->type);
+  // A type object of its own keeps the program's arithmetic from passing for an index expression.
+  return convert(target->type, make_expr({.kind = ExprKind::Binary,
+                                          .type = with_const(computed, false),
+                                          .text = op,
+                                          .operands = {convert(computed, target), value}}));
 }
 
 Type VectorExprs::wide(const Type& element) const { return vector_of(element, lanes_.count()); }
@@ -134,7 +156,8 @@ Expr VectorExprs::load(const Expr& lvalue, const Expr& active) {
   if (!is_guarded && stride == 2 && lanes_.count() >= 4 && lanes_.may_read_between(lvalue))
     return every_other(type, lanes_.in_lane(lvalue, integer(0)));
   if (const Expr index = is_guarded || stride ? nullptr : table_index(lvalue))
-    return gather(type, lvalue->operands[0], vector(index, nullptr));
+    return (lanes_.may_read_around(lvalue) ? look_up : gather)(type, lvalue->operands[0],
+                                                               vector(index, nullptr));
   if (is_guarded || (stride != 1 && stride != -1)) return lane_by_lane(lvalue, is_guarded ? active : nullptr);
   const Expr vector = vector_at(type, lanes_.in_lane(lvalue, integer(stride == 1 ? 0 : lanes_.count() - 1)));
   return stride == 1 ? vector : reversed(vector);

@@ -51,4 +51,9 @@ class VectorExprs {
 /// The type in which C combines operands of these arithmetic types.
 [[nodiscard]] Type common_type(const Type& a, const Type& b);
 
+/// `t++` as `t += 1`.
+[[nodiscard]] Expr as_assignment(const Expr& store);
+/// The value that an assignment to an arithmetic target stores.
+[[nodiscard]] Expr stored_value(const Expr& assignment);
+
 }  // namespace floe::lower

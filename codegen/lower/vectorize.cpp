@@ -4,6 +4,7 @@
 
 #include "ast/build.h"
 #include "codegen/lower/copies.h"
+#include "codegen/lower/inheritance.h"
 #include "codegen/lower/simd.h"
 
 namespace floe::lower {
@@ -12,29 +13,6 @@ namespace {
 /// A store whose operands have no effects of their own.
 bool is_plain_store(const Expr& expr) {
   return is_store(expr) && !expr->type->is_volatile && std::ranges::none_of(expr->operands, has_side_effects);
-}
-
-/// `t++` as `t += 1`.
-Expr as_assignment(const Expr& store) {
-  if (store->kind == ExprKind::Assign) return store;
-  const Expr& target = store->operands[0];
-  return assign(store->text.substr(1) + "=", target,
-                convert(common_type(target->type, int_type()), integer(1)));
-}
-
-/// The value that an assignment to an arithmetic target stores.
-Expr stored_value(const Expr& assignment) {
-  const Expr& target = assignment->operands[0];
-  const Expr& value = assignment->operands[1];
-  const std::string op = assignment->text.substr(0, assignment->text.size() - 1);
-  if (op.empty()) return convert(target->type, value);
-  const bool is_shift = op == "<<" || op == ">>";
-  const Type computed = common_type(target->type, is_shift ? int_type() : value->type);
-  // A type object of its own keeps the program's arithmetic from passing for an index expression.
-  return convert(target->type, make_expr({.kind = ExprKind::Binary,
-                                          .type = with_const(computed, false),
-                                          .text = op,
-                                          .operands = {convert(computed, target), value}}));
 }
 
 Expr only_store(const Stmt& scope) {
@@ -108,13 +86,19 @@ class Vectorizer {
   }
 
   Stmt loop(const Stmt& stmt) {
-    if (lanes_.is_shared(stmt)) return with_children(stmt, {statement(stmt->children[0], nullptr)});
+    if (lanes_.is_shared(stmt)) return shared_loop(stmt);
     if (!is_triangle_(stmt)) return lanes_.each_lane(stmt);
     const Triangle triangle = cut_triangle(stmt, lanes_.strip());
     const auto alone = [&](const Stmt& edge) { return edge ? lanes_.each_lane(edge) : nullptr; };
-    return block({triangle.cuts, alone(triangle.before),
-                  with_children(triangle.common, {statement(stmt->children[0], nullptr)}),
-                  alone(triangle.after)});
+    return block(
+        {triangle.cuts, alone(triangle.before), shared_loop(triangle.common), alone(triangle.after)});
+  }
+
+  Stmt shared_loop(const Stmt& stmt) {
+    const auto vectorized = [&](const Stmt& part) { return statement(part, nullptr); };
+    return can_inherit(stmt, lanes_.strip()) && lanes_.is_shared(stmt->children[0])
+               ? with_inherited_vectors(stmt, lanes_, vectorized)
+               : with_children(stmt, {vectorized(stmt->children[0])});
   }
 
   Stmt declaration(const Stmt& stmt, const Expr& active) {

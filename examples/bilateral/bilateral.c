@@ -7,7 +7,7 @@
 /* Smooths a volume of grey levels from 0 to 255, and keeps its edges: a neighbour counts for less
    the further away it is, and the more its level differs. */
 void bilateral(int nz, int ny, int nx, const float closeness[restrict 2 * R + 1][2 * R + 1][2 * R + 1],
-               const float likeness[restrict 256], const float in[restrict nz][ny][nx],
+               const float likeness[restrict static 256], const float in[restrict nz][ny][nx],
                float out[restrict nz][ny][nx]) {
   for (int z = R; z < nz - R; z++)
     for (int y = R; y < ny - R; y++)

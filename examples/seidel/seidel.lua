@@ -1,2 +1,2 @@
--- Eight rows, each a point behind the one above, fill the lanes of a vector.
-time_tile("t", {8, 8, 1024})
+-- 16 rows, each a point behind the one above, fill the lanes of the vectors.
+time_tile("t", {param("steps", {16, 8}), 16})

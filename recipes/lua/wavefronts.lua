@@ -2,8 +2,8 @@
 
 local tile_in_time = time_tile
 
--- Two vectors of doubles hide most of the latency of a point's sum, and their rows' addresses fit in registers.
-local LANES = 8
+-- Two vectors of 8 doubles, or four of 4, hide most of the latency of a point's sum.
+local MOST_LANES = 16
 local STEEPEST_SKEW = 4
 
 ---@class TimeTileOptions
@@ -41,7 +41,10 @@ local function vectorize_diagonals(row, column, lanes)
   for factor = 1, STEEPEST_SKEW do
     local is_legal = try(function()
       skew(column, {[row] = factor})
-      vectorize(row, lanes)
+      vectorize(row)
+      local widest = row.lanes
+      vectorize(row, math.min(lanes, widest))
+      if lanes > widest then unroll(row, lanes // widest) end
     end)
     if is_legal then return end
   end
@@ -76,13 +79,21 @@ local function time_loops_under(control, count)
   return found
 end
 
+---@param rows integer
+---@return integer lanes The most that a tile of this many rows can fill.
+local function lanes_within(rows)
+  local lanes = MOST_LANES
+  while lanes > rows do lanes = lanes // 2 end
+  return lanes
+end
+
 ---@param loop string|userdata
 ---@param sizes integer[]
 ---@param options? TimeTileOptions
 ---@return userdata ... The control loops.
 local function tile_and_vectorize(loop, sizes, options, ...)
   local controls = table.pack(tile_in_time(loop, sizes, options, ...))
-  local lanes = options and options.lanes or LANES
+  local lanes = options and options.lanes or lanes_within(sizes[2])
   if lanes > 1 then
     for _, column in ipairs(recurrences_in(time_loops_under(controls[1], controls.n))) do
       vectorize_diagonals(column.parent, column, lanes)

@@ -86,8 +86,10 @@ Case random_case(std::uint64_t seed, bool is_stencil) {
   Dice dice(seed);
   const Nest nest = is_stencil ? random_stencil(dice) : random_nest(dice);
   const CrashNote note(fmt::format("seed {}: Floe crashed\n{}", seed, nest.source()));
-  Case result = transform(nest, fmt::format("math.randomseed({}) is_exact = {} is_stencil = {} {}", seed,
-                                            nest.is_exact, is_stencil, kRecipe->bytes));
+  Case result = transform(nest,
+                          fmt::format("math.randomseed({}) is_exact = {} is_stencil = {} {}", seed,
+                                      nest.is_exact, is_stencil, kRecipe->bytes),
+                          is_stencil && seed % 2 == 1 ? "avx512" : "avx2");
   for (const char* symptom : {"isl failed", "internal error"})
     if (result.log.find(symptom) != std::string::npos)
       result.failure = std::string("a refusal says ") + symptom;
@@ -95,10 +97,11 @@ Case random_case(std::uint64_t seed, bool is_stencil) {
 }
 
 /// Most batches are built the quickest way. Some look for stray accesses, and some for the warnings that only
-/// an optimiser gives.
+/// an optimiser gives, in the code for this processor.
 std::vector<std::string> flags_for(std::uint64_t batch) {
   if (batch % 6 == 1) return {"-O0", "-fsanitize=address"};
-  return {batch % 6 == 2 ? "-O1" : "-O0"};
+  if (batch % 6 == 2) return {"-O1", "-march=native"};
+  return {"-O0"};
 }
 
 Tally run_random_cases(std::uint64_t count, bool is_stencil) {

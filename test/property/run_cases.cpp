@@ -106,13 +106,13 @@ void run_batch(Batch batch, const std::vector<std::string>& flags) {
 
 std::string Case::report() const { return fmt::format("{}\n\n{}\n{}", failure, nest.source(), log); }
 
-Case transform(const Nest& nest, const std::string& recipe) {
+Case transform(const Nest& nest, const std::string& recipe, const std::string& cpu) {
   Case result = {nest};
   std::ostringstream log;
   try {
     const Program program = load_program({.source = text_file("kernel.c", nest.source()),
                                           .recipe = text_file("recipe.lua", recipe),
-                                          .cpu = "avx2",
+                                          .cpu = cpu,
                                           .recipe_output = &log});
     result.output = splice_regions(program.source, generate_regions(program));
   } catch (const std::exception& error) {

@@ -14,7 +14,7 @@ struct Case {
 };
 
 /// Runs the recipe on the nest. A refusal that the recipe does not catch is a failure.
-[[nodiscard]] Case transform(const Nest& nest, const std::string& recipe);
+[[nodiscard]] Case transform(const Nest& nest, const std::string& recipe, const std::string& cpu = "avx2");
 
 /// Builds the cases that have not failed into one program, with these flags on top of the strict ones. Notes
 /// a failure for each whose output draws a warning, never takes the transformed path, or differs from its

@@ -51,7 +51,7 @@ TEST(SplitBoundary, FoldsAClampThatReassignsItsIndex) {
 
 TEST(SplitBoundary, ReturnsTheInteriorForLaterCommands) {
   EXPECT_THAT(compile(sweep(kReassigned), "local i, j = split_boundary() vectorize(j) parallel(i)"),
-              AllOf(Emits("*(floe_f32x8 *)&a["), Not(Emits("floe_make_f32x8(a["))));
+              AllOf(Emits("*(floe_f32x8 *)&a_0[j - 1]"), Not(Emits("floe_make_f32x8("))));
 }
 
 TEST(SplitBoundary, CutsThePointLoopsOfParallelTiles) {

@@ -1,6 +1,4 @@
 // Register tiles, alignment, streamed stores, strides and look-ups.
-#include <regex>
-
 #include "test/support/compiled.h"
 
 namespace floe::test {
@@ -8,11 +6,6 @@ namespace {
 
 using testing::AllOf;
 using testing::Not;
-
-std::ptrdiff_t matches(const Compiled& compiled, const std::string& pattern) {
-  const std::regex expression(pattern);
-  return std::distance(std::sregex_iterator(compiled.code.begin(), compiled.code.end(), expression), {});
-}
 
 constexpr auto kNamedLoad = R"(const floe_f64x4 \w+_v\d+ = \*)";
 
@@ -28,7 +21,7 @@ TEST(RegisterTile, SharesRowsAcrossStoresAndHoistsWeights) {
   const Compiled result = compile(kFlatStar, R"(register_tile({"i", "j"}, {4, 1}))");
   EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("const double w_1 = w[1];"), Emits("floe_min(j_next, ")));
   // `p + m` in one copy is `p` in the next.
-  EXPECT_EQ(matches(result, kNamedLoad), 4);
+  EXPECT_EQ(count_of(result, kNamedLoad), 4);
 }
 
 TEST(RegisterTile, TellsTheTimeLevelsOfOneArrayApart) {
@@ -42,7 +35,7 @@ TEST(RegisterTile, TellsTheTimeLevelsOfOneArrayApart) {
   })";
   const Compiled result = compile(kLevels, R"(register_tile({"k", "i", "j"}, {2, 2, 1}))");
   EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("double *u_0 = u[(t + 1) % 2][k][i];")));
-  EXPECT_EQ(matches(result, kNamedLoad), 4 + 2 + 2);
+  EXPECT_EQ(count_of(result, kNamedLoad), 4 + 2 + 2);
 }
 
 TEST(RegisterTile, NeitherSharesNorRepeatsAnUpdateInPlace) {
@@ -53,7 +46,7 @@ TEST(RegisterTile, NeitherSharesNorRepeatsAnUpdateInPlace) {
   })";
   const Compiled result = compile(kInPlace, R"(register_tile({"i", "j"}, {2, 1}))");
   EXPECT_THAT(result, AllOf(RunsLikeSource(), Not(Emits("j_next"))));
-  EXPECT_EQ(matches(result, kNamedLoad), 0);
+  EXPECT_EQ(count_of(result, kNamedLoad), 0);
 }
 
 TEST(RegisterTile, DoesNotShareWhatAnAliasMayChange) {
@@ -145,7 +138,7 @@ TEST(Stream, StoresWholeLinesWhateverTheRowsAlignments) {
   EXPECT_THAT(result, AllOf(RunsLikeSource(),
                             Emits("floe_stream2_f64x4(1, &b_0[j], j_next - j, b_part0, b_part1);")));
   // Once for each pair of rows, and once for the odd row.
-  EXPECT_EQ(matches(result, R"(floe_fence\(\);)"), 2);
+  EXPECT_EQ(count_of(result, R"(floe_fence\(\);)"), 2);
 }
 
 TEST(Stream, FencesOnceForEachThreadsShareOfOneLoop) {
@@ -155,7 +148,7 @@ TEST(Stream, FencesOnceForEachThreadsShareOfOneLoop) {
   const Compiled result = compile(kLine, R"(stream("b", "i", {always = true}) parallel("i") vectorize("i"))");
   EXPECT_THAT(result,
               AllOf(RunsLikeSource(), Emits("#pragma omp for nowait"), Emits("floe_stream2_f32x8(1, ")));
-  EXPECT_EQ(matches(result, R"(\}\s+floe_fence\(\);\s+\})"), 1);
+  EXPECT_EQ(count_of(result, R"(\}\s+floe_fence\(\);\s+\})"), 1);
 }
 
 TEST(Stream, FencesBeforeAThreadReportsItsProgress) {
@@ -175,7 +168,7 @@ TEST(Stream, WaitsForLargeGridsAndPrefetchesOnlyTheLeadingRow) {
   const Compiled result = compile(kFlatStar, R"(vectorize("j") stream("b") prefetch("a", "j", 64))");
   EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("const int is_large = 16.0 * "),
                             Emits("floe_prefetch(a, i * m + j + m + 64, 0);")));
-  EXPECT_EQ(matches(result, R"(floe_prefetch\(a,)"), 1);
+  EXPECT_EQ(count_of(result, R"(floe_prefetch\(a,)"), 1);
 }
 
 TEST(Stream, LeavesAloneWhatTheLoopReadsAgain) {
@@ -202,7 +195,7 @@ TEST(Strides, SpanOnlyCellsThatNoOtherThreadWrites) {
   const Compiled result = compile(kRedBlack, R"(parallel("i") vectorize("j"))");
   EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("floe_every_other_f32x8(&f_0[j])")));
   // The neighbouring rows' cells of this colour belong to other threads.
-  EXPECT_EQ(matches(result, R"(floe_every_other_f32x8\(&u_)"), 2);
+  EXPECT_EQ(count_of(result, R"(floe_every_other_f32x8\(&u_)"), 2);
 }
 
 TEST(LookUps, ComputeTheirSubscriptsInVectors) {
@@ -216,9 +209,53 @@ TEST(LookUps, ComputeTheirSubscriptsInVectors) {
               AllOf(RunsLikeSource(), Emits("floe_gather_f32x8(table,"), Emits("floe_gather_f64x8(wide, ")));
 }
 
+TEST(LookUps, PermuteATableThatSurelyExists) {
+  const std::string body = R"(, const unsigned char *restrict a, float *restrict b) {
+    for (int i = 0; i < n; i++) b[i] = t[a[i]];
+  })";
+  const auto with_table = [&](const std::string& table) {
+    return compile("void map(int n, " + table + body, R"(vectorize("i"))", {.cpu = "avx512"});
+  };
+  EXPECT_THAT(with_table("const float t[static 256]"),
+              AllOf(RunsLikeSource(), Emits("floe_look_up256_f32x16(t, ")));
+  // The subscripts go beyond what is promised.
+  EXPECT_THAT(with_table("const float t[static 40]"),
+              AllOf(RunsLikeSource(), Emits("floe_look_up40_f32x16(t, ")));
+  EXPECT_THAT(with_table("const float t[256]"), AllOf(IsAccepted(), Not(Emits("floe_look_up"))));
+  EXPECT_THAT(compile(R"(const double t[19] = {1, 2, [9] = 3, [17] = 4, 5};
+    void map(int n, const unsigned char *restrict a, double *restrict b) {
+      for (int i = 0; i < n; i++) b[i] = t[a[i] % 19];
+    })",
+                      R"(vectorize("i"))", {.cpu = "avx512"}),
+              AllOf(RunsLikeSource(), Emits("floe_look_up19_f64x8(t, ")));
+}
+
+TEST(WideVectors, LoadEachRowOnce) {
+  constexpr auto kTaps = R"(void taps(int n, int m, float **a, float b[n][m]) {
+    for (int i = 0; i < n - 1; i++)
+      for (int j = 0; j < m - 60; j++)
+        b[i][j] = a[i][j] + a[i][j + 3] * a[i][j + 17] - a[i][j + 20] + a[i + 1][j] + a[i + 1][j + 60];
+  })";
+  // The other row's two loads have cells between them that neither reads.
+  const Compiled single = compile(kTaps, R"(vectorize("j"))", {.cpu = "avx512"});
+  EXPECT_THAT(single, AllOf(RunsLikeSource(), Emits("a_0_back2 = a_0_back1;"), Not(Emits("a_1_back"))));
+  EXPECT_EQ(count_of(single, R"(&a_0\[j[ \]])"), 1);
+  EXPECT_THAT(compile(kTaps, R"(register_tile({"i", "j"}, {2, 2}) align("b", "j"))", {.cpu = "avx512"}),
+              AllOf(RunsLikeSource(), Emits("a_0_now1")));
+  EXPECT_THAT(compile(kTaps, R"(vectorize("j"))"), AllOf(IsAccepted(), Not(Emits("_back"))));
+}
+
+TEST(WideVectors, LoadAnewWhatTheLoopOverwrites) {
+  EXPECT_THAT(compile(R"(void ahead(int n, double a[n]) {
+    for (int i = 8; i < n - 2; i++) a[i] = a[i - 8] + a[i] + a[i + 2];
+  })",
+                      R"(vectorize("i"))", {.cpu = "avx512"}),
+              AllOf(RunsLikeSource(), Not(Emits("_back"))));
+}
+
 TEST(Printing, WrapsLongStatements) {
   const Compiled result = compile(kFlatStar, R"(register_tile({"i", "j"}, {2, 2}))");
-  EXPECT_EQ(matches(result, R"(\n [^\n]{110})"), 0) << result;
+  EXPECT_EQ(count_of(result, R"(\n [^\n]{110})"), 0) << result;
 }
 
 }  // namespace

@@ -120,19 +120,19 @@ TEST(PartialSums, LoadsEachRowOnceAndKeepsTheSumsInRegisters) {
   ASSERT_THAT(result, RunsLikeSource());
   EXPECT_EQ(count_in_main_loop(result, "(floe_f64x4 *)"), 7 + 1);
   EXPECT_EQ(count_in_main_loop(result, " * "), 4 * 4);
-  EXPECT_EQ(count_in_main_loop(result, "__builtin_shufflevector"), 3);
+  EXPECT_EQ(count_in_main_loop(result, "floe_shift_f"), 3);
 }
 
 TEST(PartialSums, RotatesInUnrolledAndJammedTiles) {
   const Compiled result = compile(
       kSteps,
       R"(tile({"y", "x"}, {4, 16}) unroll("y", 2) partial_sums("S2") vectorize("x", 2) unroll("x", 2))");
-  EXPECT_THAT(result, AllOf(Emits("__builtin_shufflevector"), RunsLikeSource()));
+  EXPECT_THAT(result, AllOf(Emits("floe_shift_f"), RunsLikeSource()));
 }
 
 TEST(PartialSums, HandsSumsFromTileToTileWhenTiledAfterwards) {
   EXPECT_THAT(compile(kBox, R"(partial_sums("S1") tile({"y", "x"}, {3, 20}) vectorize("x", 2))"),
-              AllOf(Emits("__builtin_shufflevector"), RunsLikeSource()));
+              AllOf(Emits("floe_shift_f"), RunsLikeSource()));
 }
 
 TEST(PartialSums, FillsLineBuffersInALoopOfTheSameName) {
@@ -149,7 +149,7 @@ TEST(PartialSums, UsesBuffersWhereThreadsShareTheRow) {
 
 TEST(PartialSums, AddsIntegersExactlyThroughSharedTemporaries) {
   const Compiled result = compile(kSobel, R"(partial_sums("S4") partial_sums("S5") vectorize("x"))");
-  EXPECT_THAT(result, AllOf(Emits("__builtin_shufflevector"), RunsLikeSource()));
+  EXPECT_THAT(result, AllOf(Emits("floe_shift_f"), RunsLikeSource()));
 }
 
 TEST(PartialSums, TakesGeneralWeightsAndRowPointersBackwards) {
@@ -196,8 +196,7 @@ TEST(PartialSums, FactorsAStarWithoutTouchingItsCorners) {
 TEST(PartialSums, ComposesWithTimeTilesInBothOrders) {
   for (const char* recipe : {R"(time_tile("t", {3, 8}) partial_sums("S1") vectorize("x"))",
                              R"(partial_sums("S1") time_tile("t", {3, 8}) vectorize("x"))"})
-    EXPECT_THAT(compile(kSteps, recipe),
-                AllOf(Emits("__builtin_shufflevector"), Emits("floe_await"), RunsLikeSource()));
+    EXPECT_THAT(compile(kSteps, recipe), AllOf(Emits("floe_shift_f"), Emits("floe_await"), RunsLikeSource()));
 }
 
 TEST(PartialSums, ComposesWithOverlappedTilesInBothOrders) {
@@ -205,20 +204,20 @@ TEST(PartialSums, ComposesWithOverlappedTilesInBothOrders) {
   const std::string sums = R"( partial_sums("S1") )";
   for (const std::string& recipe : {tiles + sums, sums + tiles})
     EXPECT_THAT(compile(kSteps, recipe + R"(vectorize("S1.x"))"),
-                AllOf(Emits("__builtin_shufflevector"), RunsLikeSource()));
+                AllOf(Emits("floe_shift_f"), RunsLikeSource()));
 }
 
 TEST(PartialSums, LeavesBordersAloneAndFollowsClamps) {
   const Compiled split = compile(kClamped, R"(split_boundary() print(#{partial_sums("S1")}) vectorize("x"))");
-  EXPECT_THAT(split, AllOf(Prints("2"), Emits("__builtin_shufflevector"), RunsLikeSource()));
+  EXPECT_THAT(split, AllOf(Prints("2"), Emits("floe_shift_f"), RunsLikeSource()));
   EXPECT_THAT(compile(kClamped, R"(partial_sums("S1") split_boundary() vectorize("x"))"),
-              AllOf(Emits("__builtin_shufflevector"), RunsLikeSource()));
+              AllOf(Emits("floe_shift_f"), RunsLikeSource()));
 }
 
 TEST(PartialSums, ReadsWhatAFusedStageHasJustWritten) {
   const std::string fused = R"(shift("S1.y", 1) shift("S1.x", 1) fuse("S0.y", "S1.y") fuse("S0.x", "S1.x") )";
   EXPECT_THAT(compile(kTwoStages, fused + R"(partial_sums("S1") vectorize("x"))"),
-              AllOf(Emits("__builtin_shufflevector"), RunsLikeSource()));
+              AllOf(Emits("floe_shift_f"), RunsLikeSource()));
   EXPECT_THAT(compile(kTwoStages, fused + R"(partial_sums("S1", {form = "buffers"}))"),
               IsRefusedWith({"partial_sums would read b[", source_line(3), source_line(6)}));
 }

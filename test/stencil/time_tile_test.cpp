@@ -53,9 +53,75 @@ TEST(TimeTile, FoldsAPeriodicGridInsteadOfCopyingIt) {
 
 TEST(TimeTile, VectorisesGaussSeidelAcrossTheWavefront) {
   const Compiled result = compile(kSeidel, R"(time_tile("t", {3, 8, 16}, {lanes = 4}))");
-  EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("j counts j + 2 * i"), Emits("floe_f64x4")));
+  EXPECT_THAT(result,
+              AllOf(RunsLikeSource(), Emits("j counts j + 2 * i"), Emits("const floe_f64x4 stored =")));
   EXPECT_THAT(compile(kSeidel, R"(time_tile("t", {3, 8, 16}, {lanes = 1}))"),
               AllOf(IsAccepted(), Not(Emits("f64x"))));
+}
+
+TEST(TimeTile, PassesADiagonalOnInRegisters) {
+  const std::string nine = R"(void nine(int steps, int n, int m, float *u, const float *f) {
+    for (int t = 0; t < steps; t++)
+      for (int i = 1; i < n - 1; i++)
+        for (int j = m - 2; j > 0; j--) {
+          const int p = i * m + j;
+          const float mean = (u[p - m - 1] + u[p - m] + u[p - m + 1] + u[p - 1] + u[p + 1] + u[p + m - 1] +
+                              u[p + m] + u[p + m + 1]) / 8;
+          u[p] += 0.9f * (mean - u[p]) + f[p];
+        }
+  })";
+  const Compiled result = compile(nine, R"(time_tile("t", {3, 8}, {lanes = 8}))");
+  EXPECT_THAT(result, RunsLikeSource());
+  // Of the nine loads, only the one furthest ahead has had no forerunner.
+  EXPECT_EQ(count_of(result, R"(floe_f32x8 u_\d_heir = \{0\})"), 8);
+}
+
+TEST(TimeTile, RunsSeveralDiagonalsInOneLoop) {
+  const Compiled result = compile(kSeidel, R"(time_tile("t", {2, 16, 64}))");
+  EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("i += 16"), Emits("stored_3 =")));
+}
+
+TEST(TimeTile, InheritsNothingThatAStoreHasOutdated) {
+  EXPECT_THAT(compile(R"(void twice(int n, int m, double u[n][m]) {
+    for (int i = 1; i < n - 1; i++)
+      for (int j = 1; j < m - 1; j++) {
+        u[i][j] = u[i][j - 1] + u[i][j + 1] - u[i - 1][j];
+        u[i][j + 1] = 0.5 * u[i][j + 1] - u[i][j];
+        if (j % 3 == 0) u[i][j] = 1;
+      }
+  })",
+                      R"(skew("j", {i = 2}) vectorize("i"))"),
+              RunsLikeSource());
+  EXPECT_THAT(compile(R"(void twice(int n, int m, double u[n][m]) {
+    for (int i = 1; i < n - 1; i++)
+      for (int j = 1; j < m - 1; j++) {
+        u[i][j] = 0.25 * (u[i][j - 1] + u[i][j + 1] - u[i - 1][j]);
+        u[i][j + 1] = 0.5 * u[i][j + 1] - u[i][j];
+      }
+  })",
+                      R"(skew("j", {i = 2}) vectorize("i"))"),
+              AllOf(RunsLikeSource(), Emits("_heir")));
+}
+
+TEST(TimeTile, ComposesWithFusionPartialSumsAndVectors) {
+  const Compiled result = compile(R"(void smooth(int steps, int n, int m, double u[2][n][m], double f[n][m]) {
+    double mean[n][m];
+    for (int t = 0; t < steps; t++) {
+      for (int i = 1; i < n - 1; i++)
+        for (int j = 1; j < m - 1; j++) {
+          double sum = 0;
+          for (int di = -1; di <= 1; di++)
+            for (int dj = -1; dj <= 1; dj++) sum += u[t % 2][i + di][j + dj];
+          mean[i][j] = sum / 9;
+        }
+      for (int i = 1; i < n - 1; i++)
+        for (int j = 1; j < m - 1; j++) u[(t + 1) % 2][i][j] = 0.5 * (mean[i][j] + f[i][j]);
+    }
+  })",
+                                  R"(fuse("S0.i", "S3.i") fuse("S0.j", "S3.j") expand("mean", "j")
+          time_tile("t", {3, 4, 32}) vectorize((partial_sums("S1"))))");
+  EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("floe_await(team"), Emits("floe_shift_f64x4(sum")));
+  EXPECT_THAT(tiled_part(result), AllOf(Not(HasSubstr("mean[")), Not(HasSubstr("#pragma omp for"))));
 }
 
 TEST(TimeTile, StridesOverOneColourWithoutTestingIt) {

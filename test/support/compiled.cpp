@@ -1,5 +1,6 @@
 #include "test/support/compiled.h"
 
+#include <regex>
 #include <sstream>
 
 #include "harness/harness.h"
@@ -44,6 +45,11 @@ Compiled compile(const std::string& source, const std::string& recipe, const Set
   }
   compiled.printed = printed.str();
   return compiled;
+}
+
+std::ptrdiff_t count_of(const Compiled& compiled, const std::string& pattern) {
+  const std::regex expression(pattern);
+  return std::distance(std::sregex_iterator(compiled.code.begin(), compiled.code.end(), expression), {});
 }
 
 Claim IsAccepted() { return Field("refusal", &Compiled::refusal, ""); }

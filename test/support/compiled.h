@@ -32,6 +32,9 @@ std::ostream& operator<<(std::ostream& out, const Compiled& compiled);
 [[nodiscard]] Compiled compile(const std::string& source, const std::string& recipe,
                                const Settings& settings = {});
 
+/// How often the code matches a regular expression.
+[[nodiscard]] std::ptrdiff_t count_of(const Compiled& compiled, const std::string& pattern);
+
 using Claim = testing::Matcher<const Compiled&>;
 
 [[nodiscard]] Claim IsAccepted();

@@ -10,10 +10,8 @@ Transformed prefetch(Kernel kernel, const std::string& array, const Selection& l
   if (distance < 0 || distance > kLargestArgument)
     throw Refusal(fmt::format("a prefetch distance must be from 0 to {}", kLargestArgument));
   require_counted(kernel, loop);
-  for (const int id : loop) {
-    Loop& piece = find_loop(kernel, id);
-    piece.marks.prefetches.push_back({find_references(piece, array).array->root->name, distance});
-  }
+  const std::string name = find_references(kernel, loop, array).array->root->name;
+  for (const int piece : loop) find_loop(kernel, piece).marks.prefetches.push_back({name, distance});
   return {std::move(kernel)};
 }
 

@@ -48,4 +48,14 @@ References find_references(const Loop& loop, const std::string& what) {
   throw Refusal(refusal);
 }
 
+References find_references(const Kernel& kernel, const Selection& loop, const std::string& what) {
+  Loop scope{.body = loop.empty() ? kernel.body : Nodes()};
+  for (const int id : loop) {
+    const Loop& piece = *path_to(kernel, id).back();
+    scope.name = piece.name;
+    scope.body.emplace_back(piece);
+  }
+  return find_references(scope, what);
+}
+
 }  // namespace floe

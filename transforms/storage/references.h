@@ -14,5 +14,8 @@ struct References {
 /// The accesses in the loop that `what` means: an array's name, or a reference as the source spells it.
 /// Refuses, with the nearest names, if there are none.
 [[nodiscard]] References find_references(const Loop& loop, const std::string& what);
+/// The same in all the pieces of a loop together, or in the region if there are none.
+[[nodiscard]] References find_references(const Kernel& kernel, const Selection& loop,
+                                         const std::string& what);
 
 }  // namespace floe

@@ -57,10 +57,7 @@ bool mark_stores(Statement& statement, const References& references, const Expr&
 
 Transformed stream(Kernel kernel, const std::string& array, const Selection& loop,
                    std::optional<std::int64_t> cache_bytes) {
-  Loop scope{.name = loop.empty() ? "nest" : find_loop(kernel, loop.front()).name,
-             .body = loop.empty() ? kernel.body : Nodes()};
-  for (const int piece : loop) scope.body.emplace_back(find_loop(kernel, piece));
-  const References references = find_references(scope, array);
+  const References references = find_references(kernel, loop, array);
   if (references.array->kind == ArrayKind::Temporary)
     throw Refusal(fmt::format("{} is a temporary, so what is stored in it is about to be read", array));
   const Expr condition = cache_bytes ? exceeds(kernel, references.array, *cache_bytes) : integer(1);
@@ -77,10 +74,8 @@ Transformed stream(Kernel kernel, const std::string& array, const Selection& loo
 
 Transformed align(Kernel kernel, const std::string& array, const Selection& loop) {
   require_counted(kernel, loop);
-  for (const int id : loop) {
-    Loop& piece = find_loop(kernel, id);
-    piece.marks.aligned = find_references(piece, array).array->root->name;
-  }
+  const std::string name = find_references(kernel, loop, array).array->root->name;
+  for (const int piece : loop) find_loop(kernel, piece).marks.aligned = name;
   return {std::move(kernel)};
 }
 
