@@ -41,8 +41,8 @@ Type promoted(const Type& type) {
 
 Type wrapping(const Type& type) { return integer_type(type->bytes, false); }
 
-/// Sums of a few bytes, shorts and small constants cannot overflow an `int`, so it serves as well as a
-/// `long`.
+/// Sums and quotients of a few bytes, shorts and small constants cannot overflow an `int`, so it serves as
+/// well as a `long`.
 Expr as_small_sum(const Expr& index, int depth = 0) {
   constexpr int kDeepest = 8;
   if (index->kind == ExprKind::Integer)
@@ -50,7 +50,8 @@ Expr as_small_sum(const Expr& index, int depth = 0) {
   if (index->type != index_type())
     return is_integer(index->type) && index->type->bytes <= 2 ? convert(int_type(), index) : nullptr;
   if (is_conversion(index)) return as_small_sum(index->operands[0], depth);
-  if (index->kind != ExprKind::Binary || (index->text != "+" && index->text != "-") || depth == kDeepest)
+  if (index->kind != ExprKind::Binary ||
+      std::string_view("+-/%").find(index->text) == std::string_view::npos || depth == kDeepest)
     return nullptr;
   const Expr left = as_small_sum(index->operands[0], depth + 1);
   const Expr right = as_small_sum(index->operands[1], depth + 1);

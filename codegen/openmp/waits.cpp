@@ -27,21 +27,64 @@ isl::set lexically_positive(int rank) {
   return positive;
 }
 
+/// Most links of a stencil are a few translations, and differ only in their bounds. Without those, isl has
+/// much less to project out, and the distances are mostly the same.
+class LinkDistances {
+ public:
+  explicit LinkDistances(isl::set context) : context_(std::move(context)) {}
+
+  /// A superset of the distances, less some that an earlier call has given.
+  isl::set fresh(const isl::map& pairs, const isl::map& source, const isl::map& sink) {
+    if (domain_rank(pairs) != range_rank(pairs)) return distances(pairs, source, sink);
+    const isl::set shifts =
+        isl::manage(isl_set_remove_divs(pairs.deltas().project_out_all_params().release())).coalesce();
+    if (!is_bounded(shifts)) return distances(pairs, source, sink);
+    auto known = std::ranges::find_if(known_, [&](const Known& other) {
+      return is_plainly_equal(other.source, source) && is_plainly_equal(other.sink, sink) &&
+             shifts.is_subset(other.shifts);
+    });
+    if (known != known_.end() && known->is_bounded) return isl::set::empty(tuple_space(range_rank(source)));
+    if (known != known_.end()) return distances(pairs, source, sink);
+    const isl::set relaxed = distances(shifts.translation().intersect_params(context_), source, sink);
+    known_.push_back({source, sink, shifts, is_bounded(relaxed)});
+    return known_.back().is_bounded ? relaxed : distances(pairs, source, sink);
+  }
+
+ private:
+  struct Known {
+    isl::map source;
+    isl::map sink;
+    isl::set shifts;
+    bool is_bounded = false;
+  };
+
+  static bool is_plainly_equal(const isl::map& a, const isl::map& b) {
+    return isl_map_plain_is_equal(a.get(), b.get()) == isl_bool_true;
+  }
+
+  isl::set context_;
+  std::vector<Known> known_;
+};
+
 /// The distances between steps that depend on each other. Updates that may be reordered can come in either
 /// order.
 isl::set step_distances(const Kernel& kernel, const Team& team, const std::vector<Level>& levels) {
   const int rank = static_cast<int>(levels.size());
   const auto at = [&](const Placement& place) {
-    return step_coordinates(levels, place.loops, place.statement->transform);
+    return tuple_map(rank_of(place.statement->domain),
+                     step_coordinates(levels, place.loops, place.statement->transform));
   };
   std::vector<isl::pw_aff> opposite;
   for (const isl::pw_aff& value : coordinates(rank, 0, rank)) opposite.push_back(value.neg());
+  LinkDistances ordered(kernel.context);
   isl::set all = isl::set::empty(tuple_space(rank));
   for (const Link& link : links_within(kernel, team.root().id)) {
-    const isl::set own = distances(link.pairs, at(link.source), at(link.sink));
-    all = all.unite(own);
-    if (link.is_reorderable)
-      all = all.unite(own.apply(tuple_map(rank, opposite)).intersect(lexically_positive(rank)));
+    if (link.is_reorderable) {
+      const isl::set own = distances(link.pairs, at(link.source), at(link.sink));
+      all = all.unite(own).unite(own.apply(tuple_map(rank, opposite)));
+    } else {
+      all = all.unite(ordered.fresh(link.pairs, at(link.source), at(link.sink)));
+    }
   }
   return all.intersect(lexically_positive(rank));
 }

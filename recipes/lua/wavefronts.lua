@@ -4,7 +4,8 @@ local tile_in_time = time_tile
 
 -- Two vectors of 8 doubles, or four of 4, hide most of the latency of a point's sum.
 local MOST_LANES = 16
-local STEEPEST_SKEW = 4
+-- The negative ones are for loops that run in opposite directions.
+local SKEWS = {1, -1, 2, -2, 3, -3, 4, -4}
 
 ---@class TimeTileOptions
 ---@field shape? "wavefront"|"diamond"|"overlapped"
@@ -38,7 +39,7 @@ end
 ---@param column userdata
 ---@param lanes integer
 local function vectorize_diagonals(row, column, lanes)
-  for factor = 1, STEEPEST_SKEW do
+  for _, factor in ipairs(SKEWS) do
     local is_legal = try(function()
       skew(column, {[row] = factor})
       vectorize(row)

@@ -136,7 +136,7 @@ TEST(Stream, StoresWholeLinesWhateverTheRowsAlignments) {
     parallel("i")
     for _, array in ipairs{"b", "c", "back", "small"} do stream(array, "j", {always = true}) end)");
   EXPECT_THAT(result, AllOf(RunsLikeSource(),
-                            Emits("floe_stream2_f64x4(1, &b_0[j], j_next - j, b_part0, b_part1);")));
+                            Emits("floe_stream2_f64x4(1, &b_0[j], j_next - j_first, b_part0, b_part1);")));
   // Once for each pair of rows, and once for the odd row.
   EXPECT_EQ(count_of(result, R"(floe_fence\(\);)"), 2);
 }

@@ -82,7 +82,7 @@ end
 /// How often the code has the text, within the body of the first loop that shuffles.
 int count_in_main_loop(const Compiled& compiled, const std::string& text) {
   const std::string& code = compiled.code;
-  const std::size_t start = code.rfind("for (", code.find("__builtin_shufflevector("));
+  const std::size_t start = code.rfind("for (", code.find("floe_shift_f64x4(sums"));
   const std::string loop = code.substr(start, code.find('}', start) - start);
   int count = 0;
   for (std::size_t at = loop.find(text); at != std::string::npos; at = loop.find(text, at + 1)) ++count;
@@ -149,7 +149,7 @@ TEST(PartialSums, UsesBuffersWhereThreadsShareTheRow) {
 
 TEST(PartialSums, AddsIntegersExactlyThroughSharedTemporaries) {
   const Compiled result = compile(kSobel, R"(partial_sums("S4") partial_sums("S5") vectorize("x"))");
-  EXPECT_THAT(result, AllOf(Emits("floe_shift_f"), RunsLikeSource()));
+  EXPECT_THAT(result, AllOf(Emits("floe_shift_u32x8(sums"), RunsLikeSource()));
 }
 
 TEST(PartialSums, TakesGeneralWeightsAndRowPointersBackwards) {

@@ -22,7 +22,7 @@ std::string listing_loops(const std::string& recipe) { return recipe + kListLoop
 /// The generated loops, without the helpers before them and the original ones after.
 std::string tiled_part(const Compiled& compiled) {
   const std::size_t first = compiled.code.find("#pragma omp parallel");
-  return compiled.code.substr(first, compiled.code.find("\n    } else {", first) - first);
+  return compiled.code.substr(first, compiled.code.rfind("} else {") - first);
 }
 
 TEST(TimeTile, StreamsTheOutermostAxisInsideTheStrips) {
@@ -47,8 +47,8 @@ TEST(TimeTile, RunsARowOfDiamondsInParallel) {
 TEST(TimeTile, FoldsAPeriodicGridInsteadOfCopyingIt) {
   const Compiled result = compile(kTorus, listing_loops(R"(time_tile("t", {4, 3, 8}))"));
   EXPECT_THAT(result, AllOf(Prints("tt jj ii t i j j i j j"), RunsLikeSource(), Emits("floe_await(team")));
-  EXPECT_THAT(tiled_part(compile(kTorus, R"(split_boundary() time_tile("t", {4, 3}))")),
-              AllOf(Not(HasSubstr("% m")), Not(HasSubstr("% n"))));
+  EXPECT_THAT(compile(kTorus, R"(split_boundary() time_tile("t", {4, 3}))"),
+              AllOf(RunsLikeSource(), Emits("a_b_3[j - 1] + a_b_3[j + 1])")));
 }
 
 TEST(TimeTile, VectorisesGaussSeidelAcrossTheWavefront) {
@@ -120,7 +120,8 @@ TEST(TimeTile, ComposesWithFusionPartialSumsAndVectors) {
   })",
                                   R"(fuse("S0.i", "S3.i") fuse("S0.j", "S3.j") expand("mean", "j")
           time_tile("t", {3, 4, 32}) vectorize((partial_sums("S1"))))");
-  EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("floe_await(team"), Emits("floe_shift_f64x4(sum")));
+  EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("floe_await(team"), Emits("floe_shift_f64x4(sum"),
+                            Emits("= u[t % 2][i - 1];")));
   EXPECT_THAT(tiled_part(result), AllOf(Not(HasSubstr("mean[")), Not(HasSubstr("#pragma omp for"))));
 }
 

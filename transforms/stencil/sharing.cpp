@@ -208,10 +208,21 @@ class Sharer {
     const isl::pw_multi_aff cell = read.cells.as_pw_multi_aff();
     read.lvalue = read.array->element;
     for (int k = read.array->expanded_rank; k < read.array->rank(); ++k)
-      read.lvalue =
-          substitute_index(read.lvalue, read.array->subscripts[k],
-                           value_expr(cell.at(k), names_of(kernel_.parameters), statement_.counters));
+      read.lvalue = substitute_index(read.lvalue, read.array->subscripts[k],
+                                     value_expr(is_affine ? with_known_signs(cell.at(k)) : cell.at(k),
+                                                names_of(kernel_.parameters), statement_.counters));
     return read;
+  }
+
+  /// So that `t % 2` is printed as that. No counter under a division moves along the row.
+  [[nodiscard]] isl::pw_aff with_known_signs(isl::pw_aff subscript) const {
+    const int rank = rank_of(statement_.domain);
+    for (const isl::pw_aff& counter :
+         coordinates(rank, 0, subscript.as_map().wrap().involves_locals() ? rank : 0)) {
+      const isl::set natural = counter.ge_set(constant_function(rank, 0));
+      if (statement_.domain.is_subset(natural)) subscript = subscript.intersect_domain(natural);
+    }
+    return subscript;
   }
 
   Kernel& kernel_;
