@@ -72,12 +72,12 @@ def halide_candidates(stencil: Stencil) -> list[Variant]:
 
 
 def candidates(stencil: Stencil) -> list[Variant]:
-    blocks = [(8, 8, 1024), (32, 16, 1024), (64, 32, 1024), (4, 512, 1024)] if stencil.rank == 3 else [(16, 512), (32, 8192)]
+    blocks = {2: [(16, 512), (32, 8192)], 3: [(8, 8, 1024), (32, 16, 1024), (64, 32, 1024), (4, 512, 1024)]}
     return [
         *openmp_candidates(stencil),
         Polly(eager=False),
         *map(Polly, [(), (16, 16, 8192)[-stencil.rank :]]),
         *pluto_candidates(stencil),
         *halide_candidates(stencil),
-        *map(Devito, blocks),
+        *map(Devito, blocks[stencil.rank]),
     ]

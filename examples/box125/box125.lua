@@ -1,3 +1,7 @@
-partial_sums("S1")
-vectorize("x")
+-- The planes of a strip of rows stay in the second-level cache.
+permute{tile("y", param("rows", {32, 64})), "z"}
 parallel("z")
+partial_sums("S1")
+register_tile({"z", "x"}, {2, 1})
+prefetch("in", "x", 512)
+prefetch("out", "x", 512)

@@ -1,4 +1,5 @@
 partial_sums("S1")
-vectorize("x")
-unroll("x", param("vectors", {2, 1}))
+register_tile({"x"}, {param("vectors", {1, 2})})
+stream("out")
+prefetch("in", "x", 512)
 parallel("y")

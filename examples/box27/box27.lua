@@ -1,5 +1,7 @@
-partial_sums("S0")
-vectorize("x")
-prefetch("in", "x", 256)
-prefetch("out", "x", 256)
+-- The planes of a strip of rows stay in the second-level cache.
+permute{tile("y", param("rows", {64, 32})), "z"}
 parallel("z")
+partial_sums("S0")
+register_tile({"z", "x"}, {2, 1})
+prefetch("in", "x", 512)
+prefetch("out", "x", 512)

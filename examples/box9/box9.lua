@@ -1,6 +1,4 @@
-partial_sums("S0")
 vectorize("x")
-unroll("x", 2)
-stream("out", "x")
-prefetch("in", "x", 256)
+stream("out")
+prefetch("in", "x", 512)
 parallel("y")

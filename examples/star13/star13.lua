@@ -1,5 +1,6 @@
--- Two planes at a time share most of their loads along z.
+-- The planes of a strip of rows stay in the second-level cache.
+permute{tile("y", param("rows", {64, 32})), "z"}
 parallel("z")
-register_tile({"z", "x"}, {2, 1})
+vectorize("x")
 stream("out")
-prefetch("in", "x", 256)
+prefetch("in", "x", 512)

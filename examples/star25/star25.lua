@@ -1,7 +1,7 @@
--- Two planes at a time share most of their loads along z.
 unroll("r", 8)
+-- The planes of a strip of rows stay in the second-level cache.
+permute{tile("y", param("rows", {32, 16})), "z"}
 parallel("z")
-register_tile({"z", "x"}, {param("planes", {2, 3}), 2})
-align("in", "x")
-prefetch("in", "x", 256)
-prefetch("out", "x", 256)
+register_tile({"z", "x"}, {param("planes", {4, 1}), 1})
+prefetch("in", "x", 512)
+prefetch("out", "x", 512)
