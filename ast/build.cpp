@@ -1,5 +1,6 @@
 #include "ast/build.h"
 
+#include <algorithm>
 #include <bit>
 #include <set>
 #include <utility>
@@ -67,6 +68,22 @@ bool same_type(const Type& a, const Type& b) {
   if (a->kind != b->kind || a->bytes != b->bytes) return false;
   if (is_arithmetic(a)) return !is_integer(a) || a->is_signed == b->is_signed;
   return a->element && b->element ? same_type(a->element, b->element) : a->name == b->name;
+}
+
+bool is_bit_field(const Expr& expr) {
+  return expr->kind == ExprKind::Member &&
+         std::ranges::none_of(expr->operands[0]->type->fields, [&](const Field& field) {
+           return field.name == expr->text && !field.is_bit_field;
+         });
+}
+
+bool is_comparison(const Expr& expr) {
+  static const std::set<std::string> kOperators{"<", "<=", ">", ">=", "==", "!="};
+  return expr->kind == ExprKind::Binary && kOperators.contains(expr->text);
+}
+
+bool is_conversion(const Expr& expr) {
+  return expr->kind == ExprKind::Cast || expr->kind == ExprKind::Convert;
 }
 
 Variable make_variable(std::string name, Type type) {

@@ -1,4 +1,4 @@
-// Constructors of tree nodes, and questions about types.
+// Constructors of tree nodes, and questions about them.
 #pragma once
 #include "ast/tree.h"
 
@@ -15,6 +15,10 @@ namespace floe {
 [[nodiscard]] bool is_arithmetic(const Type& type);  ///< `_Bool`, an integer or a real floating type.
 /// Whether the two hold the same values in the same way, whatever their names and qualifiers.
 [[nodiscard]] bool same_type(const Type& a, const Type& b);
+
+[[nodiscard]] bool is_bit_field(const Expr& expr);
+[[nodiscard]] bool is_comparison(const Expr& expr);
+[[nodiscard]] bool is_conversion(const Expr& expr);  ///< Printed or not.
 
 [[nodiscard]] Variable make_variable(std::string name, Type type);
 

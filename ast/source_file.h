@@ -31,6 +31,8 @@ struct Region {
   std::set<Variable> live_after;
   /// Those of the variables declared by the region's outermost statements that later code may reach.
   std::set<Variable> named_after;
+  /// The variables that the function assigns to before the region, or a member behind which it does.
+  std::set<Variable> changed_before;
   /// Integer locals that surely hold a known constant on entry.
   std::vector<std::pair<Variable, std::int64_t>> known_on_entry;
   std::vector<MacroConstant> macros;

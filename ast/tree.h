@@ -63,6 +63,7 @@ struct VariableNode {
   /// A pointer may lead to it: its address is taken, or it is an array that decays other than to be indexed.
   bool is_addressed = false;
   Location location = {};
+  std::vector<double> entries = {};  ///< Of a small constant table of numbers, in the order of memory.
 };
 
 /// What a call may do besides giving its value.

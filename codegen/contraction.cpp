@@ -282,8 +282,9 @@ bool needs_own_cells(const Kernel& kernel, const Array& array) {
   });
 }
 
-/// Makes a temporary of each local array that contraction would then shrink.
-void take_over_local_arrays(Kernel& kernel) {
+}  // namespace
+
+Kernel with_local_arrays_taken_over(Kernel kernel) {
   for (const Array& array : std::vector(kernel.arrays)) {
     if (!is_local_array(array) || needs_own_cells(kernel, array)) continue;
     Kernel expanded = kernel;
@@ -295,12 +296,10 @@ void take_over_local_arrays(Kernel& kernel) {
     contractor.place(trial.body, 0, 0);
     if (contractor.has_gained_on(depth_inside(trial, local->loop))) kernel = std::move(expanded);
   }
+  return kernel;
 }
 
-}  // namespace
-
 StoragePlan contract_temporaries(Kernel& kernel) {
-  take_over_local_arrays(kernel);
   StoragePlan plan;
   for (const Array& array : kernel.arrays)
     if (array->kind == ArrayKind::Temporary) Contractor(kernel, plan, array).place(kernel.body, 0, 0);

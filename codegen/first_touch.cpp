@@ -1,8 +1,6 @@
 #include "codegen/first_touch.h"
 
 #include <fmt/format.h>
-#include <llvm/ADT/StringRef.h>
-#include <llvm/Support/Regex.h>
 
 #include <algorithm>
 #include <span>
@@ -41,17 +39,6 @@ Stmt touch(const Expr& cell) {
 
 bool is_touch(const Expr& expr) { return expr->callee && expr->callee->helper == kTouch; }
 
-/// Whether the function's text before the region may assign to the variable, or to a member behind it.
-bool is_assigned_earlier(const Region& region, const Variable& variable) {
-  const auto earlier = llvm::StringRef(region.location.file->bytes)
-                           .slice(region.function.location.offset, region.location.offset);
-  const llvm::Regex store(
-      fmt::format(R"((\+\+|--)[[:space:](*]*{0}[^[:alnum:]_]|)"
-                  R"([^[:alnum:]_]{0}((->|\.)[[:alnum:]_]+)*[[:space:])]*(\+\+|--|([-+*/%&|^]|<<|>>)?=[^=]))",
-                  variable->name));
-  return store.match(earlier);
-}
-
 /// Whether a routine that precedes the function, and takes its arguments, sees what the region sees in it.
 bool is_known_outside(const Region& region, const Variable& variable) {
   const Location& function = region.function.location;
@@ -59,18 +46,24 @@ bool is_known_outside(const Region& region, const Variable& variable) {
       variable->storage == Storage::Static &&
       (variable->location.file != function.file || variable->location.offset < function.offset);
   const bool is_argument = variable->storage == Storage::Parameter && !variable->is_addressed;
-  return (is_global || is_argument) && !is_assigned_earlier(region, variable);
+  return (is_global || is_argument) && !region.changed_before.contains(variable);
+}
+
+/// The same, or a table of swapped pointers that is made of such.
+bool is_reachable(const Kernel& kernel, const Variable& root) {
+  const auto table = std::ranges::find(kernel.parameters, root, &Parameter::variable);
+  const Expr source =
+      table != kernel.parameters.end() && table->definition ? table->definition : reference(root);
+  return !contains(source, [&](const Expr& part) {
+    return part->variable && !is_known_outside(*kernel.region, part->variable);
+  });
 }
 
 /// Tables of pointers are filled already, a constant object cannot be written, and a bit-field has no
 /// address.
 bool holds_fresh_data(const Array& array) {
   const Expr& cell = array->element;
-  const bool is_bit_field = cell->kind == ExprKind::Member &&
-                            std::ranges::any_of(cell->operands[0]->type->fields, [&](const Field& field) {
-                              return field.name == cell->text && field.is_bit_field;
-                            });
-  return cell->type->kind != TypeKind::Pointer && !cell->type->is_volatile && !is_bit_field &&
+  return cell->type->kind != TypeKind::Pointer && !cell->type->is_volatile && !is_bit_field(cell) &&
          (array->pointer || !cell->type->is_const);
 }
 
@@ -278,7 +271,7 @@ Stmt first_touch_code(const Kernel& kernel, const SourceFile& source) {
   std::set<std::string> unreachable;
   std::erase_if(uses, [&](const FirstUse& use) {
     if (!holds_fresh_data(use.array)) return true;
-    if (is_known_outside(region, use.array->root)) return false;
+    if (is_reachable(kernel, use.array->root)) return false;
     unreachable.insert(use.array->name);
     return true;
   });

@@ -6,6 +6,7 @@
 
 #include "ast/build.h"
 #include "ast/rewrite.h"
+#include "codegen/contraction.h"
 #include "codegen/diagonals.h"
 #include "codegen/entry_tests.h"
 #include "codegen/lifetimes.h"
@@ -91,7 +92,8 @@ Stmt with_proved_collapse(const Kernel& kernel, const Stmt& code) {
 }
 
 WithBuffers transformed_loops(const Kernel& kernel) {
-  const Kernel safe = with_diagonals(with_lifetimes(with_steady_loads(with_safe_reductions(kernel))));
+  const Kernel stored = with_local_arrays_taken_over(with_safe_reductions(kernel));
+  const Kernel safe = with_diagonals(with_lifetimes(with_steady_loads(stored)));
   const WithProgress dealt = with_progress_counters(safe);
   Stmt code = with_tests_hoisted(
       with_array_assignments_spelt(block({dealt.counters, scan(dealt.kernel, dealt.frames)})));

@@ -25,6 +25,33 @@ std::optional<DependenceKind> kind_of(const Access& from, const Access& to) {
   return std::nullopt;
 }
 
+/// The same pairs as `ordered`, which are those of `touching` where `a` runs first. Skewed tiles mostly leave
+/// a grid's cells in the order that the loops inside them give, which takes far fewer pieces to state.
+isl::map without_tiles(const Placement& a, const Placement& b, const isl::map& touching,
+                       const isl::map& ordered) {
+  if (ordered.n_basic_map() < 3) return ordered;
+  Statement first = *a.statement;
+  Statement second = *b.statement;
+  const int depth = shared_depth(a, b);
+  const auto is_tile = [](const isl::pw_aff& value) { return value.as_map().wrap().involves_locals(); };
+  int tiles = 0;
+  for (int level = 0; level < depth; ++level) {
+    if (!is_tile(first.transform[level]) && !is_tile(second.transform[level])) continue;
+    ++tiles;
+    for (Statement* own : {&first, &second})
+      own->transform[level] = constant_function(rank_of(own->domain), 0);
+  }
+  if (tiles == 0) return ordered;
+  const Placement plain_a{&first, a.loops, a.position};
+  const Placement plain_b{&second, b.loops, b.position};
+  const isl::map plain = running_before(plain_a, plain_b, touching);
+  const bool is_same =
+      running_before(b, a, plain.reverse()).is_empty() &&
+      running_before(plain_b, plain_a, ordered.reverse()).is_empty() &&
+      (a.position != b.position || in_same_iteration(plain_a, plain_b, ordered, depth).is_empty());
+  return is_same ? plain : ordered;
+}
+
 }  // namespace
 
 std::optional<isl::map> conflicts(const Kernel& kernel, const Access& a, const Access& b) {
@@ -46,11 +73,12 @@ void derive_dependences(Kernel& kernel, const std::vector<Array>& arrays) {
     const auto kind = kind_of(from, to);
     const auto touching = kind && is_affected(from, to) ? conflicts(kernel, from, to) : std::nullopt;
     if (!touching) return;
-    const isl::map pairs = running_before(a, b,
-                                          touching->intersect_domain(a.statement->domain)
-                                              .intersect_range(b.statement->domain)
-                                              .intersect_params(kernel.context));
+    const isl::map both = touching->intersect_domain(a.statement->domain)
+                              .intersect_range(b.statement->domain)
+                              .intersect_params(kernel.context);
+    isl::map pairs = running_before(a, b, both);
     if (pairs.is_empty()) return;
+    if (from.array->kind != ArrayKind::Temporary) pairs = without_tiles(a, b, both, pairs);
     kernel.dependences.push_back(std::make_shared<const Dependence>(
         Dependence{a.statement->id, b.statement->id, from, to, *kind, pairs}));
   };

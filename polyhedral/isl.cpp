@@ -85,6 +85,10 @@ std::vector<isl::pw_aff> coordinates(int rank, int first, int count) {
   return all;
 }
 
+isl::pw_aff rounded_down(const isl::pw_aff& value, std::int64_t unit) {
+  return value.scale_down(unit).floor().scale(unit);
+}
+
 isl::map tuple_map(int rank, const std::vector<isl::pw_aff>& functions) {
   isl::map map = all_pairs(rank, 0);
   for (const isl::pw_aff& function : functions) map = side_by_side(map, function.as_map());

@@ -28,6 +28,7 @@ void with_isl_budget(const std::string& subject, const std::function<void()>& wo
 [[nodiscard]] isl::pw_aff constant_function(int rank, std::int64_t value);
 [[nodiscard]] isl::pw_aff parameter_function(int rank, const std::string& name);
 [[nodiscard]] std::vector<isl::pw_aff> coordinates(int rank, int first, int count);
+[[nodiscard]] isl::pw_aff rounded_down(const isl::pw_aff& value, std::int64_t unit);
 /// x -> (f1(x), f2(x), ...).
 [[nodiscard]] isl::map tuple_map(int rank, const std::vector<isl::pw_aff>& functions);
 /// x -> f(g1(x), g2(x), ...).

@@ -21,22 +21,6 @@ Transformed only_nest(Kernel kernel, const Call& call) {
   return {nest_flat_loops(std::move(kernel), loop_if_given(call))};
 }
 
-/// A flat loop's name goes on to mean the outermost loop of its nest.
-std::function<Values(const Call&)> keeping_names(Transform transform) {
-  return [transform](const Call& call) {
-    std::map<int, std::string> names;
-    for_each_loop(call.kernel().body,
-                  [&](const LoopPath& path) { names[path.back()->id] = path.back()->name; });
-    Values handles = call.apply(step_of(transform, call));
-    for_each_loop(call.kernel().body, [&](const LoopPath& path) {
-      for (const int origin : path.back()->lineage)
-        if (names.contains(origin) && names[origin] != path.back()->name)
-          call.session().past.fused_names[origin] = names[origin];
-    });
-    return handles;
-  };
-}
-
 }  // namespace
 
 std::vector<Command> border_commands() {

@@ -10,6 +10,8 @@ using Transform = Transformed (*)(Kernel, const Call&);
 [[nodiscard]] Step step_of(Transform transform, const Call& call);
 /// A command's function that applies the transformation, and keeps its result if that is legal.
 [[nodiscard]] std::function<Values(const Call&)> checked(Transform transform);
+/// The same for one that may turn a flat loop into a nest, whose outermost loop then answers to its name.
+[[nodiscard]] std::function<Values(const Call&)> keeping_names(Transform transform);
 
 [[nodiscard]] Argument optional(Argument argument);
 [[nodiscard]] Argument options(std::vector<Argument> all);

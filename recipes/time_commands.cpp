@@ -5,7 +5,9 @@
 
 #include "recipes/declaring.h"
 #include "transforms/affine/arguments.h"
+#include "transforms/affine/editing.h"
 #include "transforms/parallel/pipeline.h"
+#include "transforms/stencil/nest_flat_loops.h"
 #include "transforms/stencil/overlapped.h"
 #include "transforms/stencil/time_tile.h"
 #include "transforms/storage/window.h"
@@ -36,8 +38,9 @@ Transformed run_time_tile(Kernel kernel, const Call& call) {
   const int lanes = call.count("lanes", 1);
   if (lanes > kMostLanes || !std::has_single_bit(static_cast<unsigned>(lanes)))
     throw Refusal(fmt::format("the number of lanes must be a power of two up to {}", kMostLanes));
-  const Selection loop = call.loop();
-  require_changeable(kernel, loop);
+  require_changeable(kernel, call.loop());
+  kernel = nest_flat_loops(std::move(kernel), call.loop());
+  const Selection loop = pieces_of(kernel, call.loop());
   Transformed all{std::move(kernel)};
   for (const int piece : loop) {
     Transformed one = tile_piece(std::move(all.kernel), piece, sizes, call.text("shape"));
@@ -60,7 +63,7 @@ std::vector<Command> time_commands() {
         {"sizes", Kind::Integer, Count::List},
         options({{"shape", Kind::Text}, {"lanes", Kind::Integer}})},
        "tiles a time loop together with its sweeps, for threads and the cache",
-       checked(run_time_tile)},
+       keeping_names(run_time_tile)},
       {"pipeline",
        {{"loops", Kind::Loop, Count::List}, optional({"step"})},
        "deals iterations to threads in turn, which wait only for those that they depend on",

@@ -45,7 +45,8 @@ Values run_fuse(const Call& call) {
 Values run_unroll(const Call& call) {
   const Selection loop = call.loop();
   const int factor = call.count("factor");
-  const bool jam = !call.has("jam") || std::get<bool>(call.value("jam"));
+  const bool jam =
+      call.has("jam") ? std::get<bool>(call.value("jam")) : !has_nothing_to_jam(call.kernel(), loop, factor);
   Step step = call.step([&](Kernel kernel) { return unroll(std::move(kernel), loop, factor, jam); });
   step.fallback = [&](Kernel kernel) { return unroll(std::move(kernel), loop, factor, false); };
   step.fallback_text =

@@ -7,6 +7,8 @@
 #include <clang/AST/StmtOpenMP.h>
 #include <clang/AST/TypeLoc.h>
 
+#include <cmath>
+
 #include "ast/clang/library.h"
 
 namespace floe::front {
@@ -99,6 +101,32 @@ const clang::Expr* loaded_lvalue(const clang::Stmt* node) {
 
 bool is_constant_object(const clang::VarDecl* variable) {
   return variable->getType().isConstant(variable->getASTContext());
+}
+
+/// Appends the numbers of an initialiser. False unless each is a finite constant that a double holds exactly.
+bool add_entries(const clang::Expr* value, clang::QualType type, const clang::ASTContext& ast,
+                 std::vector<double>& entries) {
+  if (const clang::ConstantArrayType* array = ast.getAsConstantArrayType(type)) {
+    const auto* list = llvm::dyn_cast_or_null<clang::InitListExpr>(value);
+    if (value && !list && !isa<clang::ImplicitValueInitExpr>(value)) return false;
+    for (unsigned k = 0; k < array->getZExtSize(); ++k)
+      if (!add_entries(list && k < list->getNumInits() ? list->getInit(k) : nullptr, array->getElementType(),
+                       ast, entries))
+        return false;
+    return true;
+  }
+  constexpr double kLargestInteger = 1 << 30;
+  double& number = entries.emplace_back(0);
+  if (!type->isRealType() || ast.getTypeSize(type) > 64) return false;
+  if (!value || isa<clang::ImplicitValueInitExpr>(value)) return true;
+  clang::Expr::EvalResult result;
+  if (!value->EvaluateAsRValue(result, ast) || result.HasSideEffects) return false;
+  if (result.Val.isInt()) {
+    number = result.Val.getInt().roundToDouble(result.Val.getInt().isSigned());
+    return std::abs(number) <= kLargestInteger;
+  }
+  if (result.Val.isFloat()) number = result.Val.getFloat().convertToDouble();
+  return result.Val.isFloat() && std::isfinite(number);
 }
 
 std::optional<Effects> library_effects(const clang::FunctionDecl* function) {
@@ -370,6 +398,30 @@ std::optional<std::int64_t> constant_value(const clang::Expr* expr, const clang:
   clang::Expr::EvalResult result;
   if (!expr || !expr->getType()->isIntegerType() || !expr->EvaluateAsInt(result, ast)) return std::nullopt;
   return result.Val.getInt().tryExtValue();
+}
+
+std::vector<double> table_entries(const clang::VarDecl* variable) {
+  constexpr std::uint64_t kMostEntries = 4096;
+  const clang::ASTContext& ast = variable->getASTContext();
+  const clang::VarDecl* definition = nullptr;
+  const clang::Expr* list = variable->getAnyInitializer(definition);
+  const clang::ConstantArrayType* array = list ? ast.getAsConstantArrayType(definition->getType()) : nullptr;
+  std::vector<double> entries;
+  const bool is_known = array && is_constant_object(definition) && !definition->isWeak() &&
+                        !ast.getBaseElementType(array).isVolatileQualified() &&
+                        ast.getConstantArrayElementCount(array) <= kMostEntries &&
+                        add_entries(list, definition->getType(), ast, entries);
+  return is_known ? entries : std::vector<double>();
+}
+
+bool RegionFlow::is_changed_before(const clang::VarDecl* variable) const {
+  return find_node(site_.function->getBody(), [&](const clang::Stmt* node) {
+           const clang::Expr* target = stored_lvalue(node);
+           if (!target || !unit_.is_before(target->getExprLoc(), unit_.at(site_.span.begin))) return false;
+           while (const auto* member = dyn_cast<clang::MemberExpr>(target->IgnoreParenImpCasts()))
+             target = member->getBase();
+           return named_variable(target->IgnoreParenImpCasts()) == variable;
+         }) != nullptr;
 }
 
 VariableUses::VariableUses(const clang::ASTContext& whole_unit) {

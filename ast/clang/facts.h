@@ -40,6 +40,9 @@ void walk(const clang::Stmt* root, llvm::function_ref<void(const clang::Stmt*)> 
 [[nodiscard]] std::optional<std::int64_t> constant_value(const clang::Expr* expr,
                                                          const clang::ASTContext& ast);
 
+/// The numbers in a small constant array whose initialiser is known, in the order of memory; else none.
+[[nodiscard]] std::vector<double> table_entries(const clang::VarDecl* variable);
+
 /// What some code does to variables, apart from reading them.
 class VariableUses {
  public:
@@ -84,6 +87,8 @@ class RegionFlow {
   [[nodiscard]] bool is_live_after(const clang::VarDecl* variable) const;
   [[nodiscard]] bool is_named_after(const clang::VarDecl* variable) const;
   [[nodiscard]] std::optional<std::int64_t> value_on_entry(const clang::VarDecl* variable) const;
+  /// Whether the function's text before the region assigns to the variable, or to a member behind it.
+  [[nodiscard]] bool is_changed_before(const clang::VarDecl* variable) const;
 
  private:
   [[nodiscard]] Statements statements_after(std::size_t level) const;

@@ -292,6 +292,7 @@ Region translate(const Unit& unit, const VariableUses& uses, const RegionSite& s
   llvm::append_range(code, translator.folded_bodies());
   const RegionFlow flow(unit, uses, site);
   for (const auto& [declaration, variable] : translator.variables()) {
+    if (flow.is_changed_before(declaration)) region.changed_before.insert(variable);
     if (variable->storage != Storage::Local && variable->storage != Storage::Parameter) continue;
     const bool is_outermost = declares_directly(site.statements, declaration);
     if (!is_outermost && !unit.is_before(declaration->getLocation(), unit.at(site.span.begin))) continue;

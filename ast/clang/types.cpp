@@ -212,7 +212,8 @@ Type Translator::declared_type(const clang::VarDecl* declaration) {
   if (!array || (varying && !keeps_its_value(varying->getSizeExpr()))) return type(source);
   TypeNode pointer = *type(source);
   pointer.extent = array_type(array).extent;
-  pointer.has_static_extent = array->getSizeModifier() == clang::ArraySizeModifier::Static;
+  pointer.has_static_extent =
+      array->getSizeModifier() == clang::ArraySizeModifier::Static && !uses_.may_change(declaration);
   return std::make_shared<const TypeNode>(std::move(pointer));
 }
 
@@ -228,7 +229,8 @@ Variable Translator::variable(const clang::VarDecl* declaration) {
       .is_addressed = uses_.is_addressed(declaration) ||
                       (!declaration->hasLocalStorage() && !declaration->isStaticLocal() &&
                        declaration->isExternallyVisible()),
-      .location = unit_.locate(declaration->getLocation())});
+      .location = unit_.locate(declaration->getLocation()),
+      .entries = table_entries(declaration)});
   variable_of_.emplace(declaration, result);
   const bool is_callees =
       declaration->hasLocalStorage() && !site_.function->Encloses(declaration->getDeclContext());

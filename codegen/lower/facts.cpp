@@ -92,8 +92,7 @@ bool is_harmless(const Expr& expr) {
   if (expr->callee && !is_harmless_call(expr)) return false;
   if (is_load(expr) && !expr->is_speculable) return false;
   if (is_store(expr) || is_risky_division(expr) || is_risky_shift(expr) || may_overflow(expr)) return false;
-  const bool is_conversion = expr->kind == ExprKind::Cast || expr->kind == ExprKind::Convert;
-  if (is_conversion && is_integer(expr->type) && expr->operands[0]->type->kind == TypeKind::Floating)
+  if (is_conversion(expr) && is_integer(expr->type) && expr->operands[0]->type->kind == TypeKind::Floating)
     return false;
   // The rows and records on the way to a cell that exists exist too.
   const auto leads_to_cell = [&](const Expr& operand) {

@@ -15,10 +15,6 @@
 namespace floe::lower {
 namespace {
 
-bool is_conversion(const Expr& expr) {
-  return expr->kind == ExprKind::Cast || expr->kind == ExprKind::Convert;
-}
-
 bool is_real(const Type& type) { return type->kind == TypeKind::Floating && is_lane_type(type); }
 
 /// The value of a literal that fits an `int`, under conversions that keep it.

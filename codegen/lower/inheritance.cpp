@@ -127,13 +127,15 @@ bool can_inherit(const Stmt& loop, const Strip& strip) {
   if (std::abs(strip.step) != 1 || std::abs(loop->step) != 1 || loop->loop == 0 ||
       !std::ranges::all_of(body->children, is_plain))
     return false;
-  // Copies from a jammed loop further out have the same slots, but other cells.
-  std::map<int, Expr> cells;
-  const bool is_unfit = contains_expr(body, [&](const Expr& part) {
-    return slot_of(part) != 0 &&
-           (!is_lane_type(part->type) || !equal(cells.emplace(slot_of(part), part).first->second, part));
-  });
-  return !is_unfit && !cells.empty();
+  // Copies from a jammed loop further out have the same slots, but other values.
+  std::map<int, const Stmt*> owners;
+  const auto is_unfit = [&](const Stmt& stmt) {
+    return contains(stmt->value, [&](const Expr& part) {
+      return slot_of(part) != 0 &&
+             (!is_lane_type(part->type) || owners.emplace(slot_of(part), &stmt).first->second != &stmt);
+    });
+  };
+  return std::ranges::none_of(body->children, is_unfit) && !owners.empty();
 }
 
 Stmt with_inherited_vectors(const Stmt& loop, Lanes& lanes,

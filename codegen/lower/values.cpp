@@ -34,13 +34,6 @@ bool is_in_memory(const Variable& variable) {
   return variable->is_addressed || variable->storage >= Storage::Static;
 }
 
-bool is_bit_field(const Expr& expr) {
-  return expr->kind == ExprKind::Member &&
-         std::ranges::none_of(expr->operands[0]->type->fields, [&](const Field& field) {
-           return field.name == expr->text && !field.is_bit_field;
-         });
-}
-
 bool is_polynomial(const Expr& expr) {
   if (expr->type != index_type()) return false;
   if (expr->kind == ExprKind::Cast || expr->kind == ExprKind::Convert)
@@ -174,12 +167,16 @@ Numbering::Key Numbering::key_of(const Expr& expr) {
   std::vector<std::int64_t> parts{static_cast<int>(expr->kind), expr->value};
   parts.push_back(expr->variable ? assignments_[expr->variable] : 0);
   parts.push_back(reads_memory(expr) && !is_steady(expr, loop_) ? stores_ : -1);
-  for (Type type = expr->type; type; type = type->element)
-    parts.insert(parts.end(), {static_cast<int>(type->kind), type->bytes, type->is_signed ? 1 : 0});
+  std::string text = expr->kind == ExprKind::Call      ? expr->callee->name
+                     : expr->kind == ExprKind::Integer ? ""
+                                                       : expr->text;
+  for (Type type = expr->type; type; type = type->element) {
+    const bool has_rows = type->kind == TypeKind::Array && type->extent;
+    parts.insert(parts.end(), {static_cast<int>(type->kind), type->bytes, type->is_signed ? 1 : 0,
+                               has_rows ? of(type->extent) : -1});
+    if (!is_arithmetic(type)) text += " " + type->name;
+  }
   for (const Expr& operand : expr->operands) parts.push_back(of(operand));
-  const std::string text = expr->kind == ExprKind::Call      ? expr->callee->name
-                           : expr->kind == ExprKind::Integer ? ""
-                                                             : expr->text;
   return {std::move(parts), expr->variable.get(), text};
 }
 

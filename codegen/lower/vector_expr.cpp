@@ -16,20 +16,11 @@ namespace {
 constexpr int kLongestList = 8;
 constexpr int kWidestGather = 16;
 
-bool is_comparison(const Expr& expr) {
-  static const std::set<std::string> kOperators{"<", "<=", ">", ">=", "==", "!="};
-  return expr->kind == ExprKind::Binary && kOperators.contains(expr->text);
-}
-
 bool is_logical(const Expr& expr) {
   return expr->kind == ExprKind::Binary && (expr->text == "&&" || expr->text == "||");
 }
 
 bool is_negation(const Expr& expr) { return expr->kind == ExprKind::Unary && expr->text == "!"; }
-
-bool is_conversion(const Expr& expr) {
-  return expr->kind == ExprKind::Cast || expr->kind == ExprKind::Convert;
-}
 
 bool has_lane_operands(const Expr& expr) {
   return std::ranges::all_of(expr->operands, [](const Expr& operand) { return is_lane_type(operand->type); });

@@ -68,7 +68,7 @@ class AffineReader::Reading {
 
   Affine exact(const Expr& expr) {
     Affine value = modular(expr);
-    const bool may_wrap = is_cast(expr)
+    const bool may_wrap = is_conversion(expr)
                               ? !index_within(expr) && !holds_all_of(expr->type, expr->operands[0]->type)
                               : !expr->type->is_signed && !expr->operands.empty() && !is_lvalue(expr);
     if (value && may_wrap && is_integer(expr->type))
@@ -119,7 +119,7 @@ class AffineReader::Reading {
   std::optional<isl::set> range_test(const Expr& expr) {
     const auto signed_operand = [](const Expr& side) {
       const bool is_reinterpreted =
-          is_cast(side) && is_integer(side->type) && !side->type->is_signed &&
+          is_conversion(side) && is_integer(side->type) && !side->type->is_signed &&
           is_integer(side->operands[0]->type) && side->operands[0]->type->is_signed &&
           side->operands[0]->type->bytes <= side->type->bytes && !index_within(side);
       return is_reinterpreted ? side->operands[0] : nullptr;
@@ -167,7 +167,7 @@ class AffineReader::Reading {
       if (counter == scope_.counters.end()) return std::nullopt;
       return coordinate(scope_.rank(), static_cast<int>(counter - scope_.counters.begin()));
     }
-    if (is_cast(expr))
+    if (is_conversion(expr))
       return operands[0]->type->bytes >= expr->type->bytes && !index_within(expr) ? modular(operands[0])
                                                                                   : exact(operands[0]);
     if (is_logical(expr)) {

@@ -16,7 +16,7 @@ bool is_wide_integer(const Type& type) { return is_integer(type) && type->bytes 
 
 /// Without the conversions that keep every value from 0 up to the largest `int`.
 Expr widest_operand(Expr expr) {
-  while (is_cast(expr) && is_wide_integer(expr->type) && is_integer(expr->operands[0]->type) &&
+  while (is_conversion(expr) && is_wide_integer(expr->type) && is_integer(expr->operands[0]->type) &&
          expr->operands[0]->type->bytes <= expr->type->bytes)
     expr = expr->operands[0];
   return expr;
@@ -87,7 +87,7 @@ std::optional<Digits> digits_of(const Expr& expr, const std::map<Variable, Digit
   if (!is_wide_integer(expr->type)) return std::nullopt;
   if (const auto found = known.find(expr->variable); found != known.end()) return found->second;
   const auto part = [&](int k) { return digits_of(expr->operands[k], known, invariants); };
-  if (is_cast(expr)) {
+  if (is_conversion(expr)) {
     // One digit is known to fit in an `int`; the whole of p is not.
     const auto digits = part(0);
     const bool is_kept = widest_operand(expr) != expr ||

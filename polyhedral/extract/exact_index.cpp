@@ -33,7 +33,7 @@ Expr to_index(const Expr& expr, bool is_address, bool never_wraps) {
   const auto part = [&](int k, bool modular) {
     return to_index(operands[k], modular && is_address, never_wraps);
   };
-  if (is_cast(expr) && (is_modular || holds_all_of(type, operands[0]->type)))
+  if (is_conversion(expr) && (is_modular || holds_all_of(type, operands[0]->type)))
     return part(0, type->bytes == 8);
   if (is_ring_operation(expr) && (type->is_signed || is_modular))
     return index_binary(expr->text, part(0, type->bytes == 8), part(1, type->bytes == 8));
@@ -53,15 +53,13 @@ bool is_plain_int(const Expr& expr) {
 
 }  // namespace
 
-bool is_cast(const Expr& expr) { return expr->kind == ExprKind::Cast || expr->kind == ExprKind::Convert; }
-
 Expr in_source_type(const Type& type, const Expr& index) {
   const ExprKind kind = same_type(type, index_type()) ? ExprKind::Convert : ExprKind::Cast;
   return make_expr({.kind = kind, .type = with_const(type, false), .text = kExact, .operands = {index}});
 }
 
 Expr index_within(const Expr& expr) {
-  return is_cast(expr) && expr->text == kExact ? expr->operands[0] : nullptr;
+  return is_conversion(expr) && expr->text == kExact ? expr->operands[0] : nullptr;
 }
 
 bool holds_all_of(const Type& wide, const Type& narrow) {
@@ -88,7 +86,7 @@ Expr with_fewer_casts(const Expr& expr) {
     return expr;
   const bool is_spelt =
       expr->kind == ExprKind::Cast && is_arithmetic(expr->type) && expr->type != index_type();
-  if (is_spelt || (is_cast(expr) && expr->type->kind == TypeKind::Floating))
+  if (is_spelt || (is_conversion(expr) && expr->type->kind == TypeKind::Floating))
     return with_operands(expr, {index_within(operands[0])});
   const bool is_comparison = expr->kind == ExprKind::Binary &&
                              expr->text.find_first_of("<>=") != std::string::npos && expr->text != "<<" &&

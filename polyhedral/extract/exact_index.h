@@ -9,8 +9,6 @@ namespace floe {
 /// The index expression of `in_source_type`, or null.
 [[nodiscard]] Expr index_within(const Expr& expr);
 
-/// Whether it is a conversion, spelt out or not.
-[[nodiscard]] bool is_cast(const Expr& expr);
 [[nodiscard]] bool holds_all_of(const Type& wide, const Type& narrow);
 
 /// A subscript as an index expression. Signed arithmetic does not overflow, and an address wraps just as

@@ -141,13 +141,14 @@ std::vector<Product> chain_of_strides(const std::vector<Digits>& uses) {
 }
 
 bool is_zero(const Expr& expr) {
-  return is_cast(expr) ? is_zero(expr->operands[0]) : expr->kind == ExprKind::Integer && expr->value == 0;
+  return is_conversion(expr) ? is_zero(expr->operands[0])
+                             : expr->kind == ExprKind::Integer && expr->value == 0;
 }
 
 bool has_narrowing(const Stmt& code) {
   bool found = false;
   visit_exprs(code, [&](const Expr& expr) {
-    found = found || (is_cast(expr) && is_integer(expr->type) && is_integer(expr->operands[0]->type) &&
+    found = found || (is_conversion(expr) && is_integer(expr->type) && is_integer(expr->operands[0]->type) &&
                       expr->operands[0]->type->bytes >= expr->type->bytes &&
                       expr->operands[0]->kind != ExprKind::Integer);
   });

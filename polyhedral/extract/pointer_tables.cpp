@@ -50,7 +50,7 @@ bool can_be_evaluated_on_entry(const Expr& pointer, const Stores& stores) {
   }
   if (const Variable& variable = pointer->variable)
     return variable->location.file && !stores.is_declared_inside(variable);
-  const bool is_safe = pointer->kind == ExprKind::Integer || is_cast(pointer) ||
+  const bool is_safe = pointer->kind == ExprKind::Integer || is_conversion(pointer) ||
                        (pointer->kind == ExprKind::Binary && pointer->text != "/" && pointer->text != "%");
   return is_safe && std::ranges::all_of(pointer->operands, [&](const Expr& operand) {
            return can_be_evaluated_on_entry(operand, stores);
@@ -60,7 +60,7 @@ bool can_be_evaluated_on_entry(const Expr& pointer, const Stores& stores) {
 }  // namespace
 
 Expr uncast_pointer(Expr pointer) {
-  while (is_cast(pointer) && pointer->type->element && pointer->operands[0]->type->element)
+  while (is_conversion(pointer) && pointer->type->element && pointer->operands[0]->type->element)
     pointer = pointer->operands[0];
   return pointer;
 }

@@ -17,7 +17,8 @@ local SKEWS = {1, -1, 2, -2, 3, -3, 4, -4}
 local function is_recurrence(loop)
   for _, dependence in ipairs(dependences(loop)) do
     local distance = dependence.distances[loop.depth]
-    if dependence.kind == "flow" and distance and distance ~= 0 and not dependence.is_reduction then return true end
+    local is_carried = distance and distance ~= 0
+    if dependence.kind == "flow" and is_carried and not dependence.is_reduction then return true end
   end
   return false
 end
@@ -58,7 +59,8 @@ local function recurrences_in(time)
   for _, piece in ipairs(time) do
     for _, loop in ipairs(loops(piece)) do
       local row = loop.parent
-      local is_candidate = loop.is_innermost and row.depth > piece.depth and row.lanes == 1 and row.unroll == 1
+      local is_plain_row = row.depth > piece.depth and row.lanes == 1 and row.unroll == 1
+      local is_candidate = loop.is_innermost and is_plain_row
       if is_candidate and not is_parallel(loop) and is_recurrence(loop) and not can_be_vectorised(loop) then
         found[#found + 1] = loop
       end

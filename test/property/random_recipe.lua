@@ -189,7 +189,8 @@ end
 
 function writers.partial_sums()
   local statement = is_exact and busiest_statement()
-  return statement and ("%q%s"):format(statement.name, pick{"", ', {form = "buffers"}', ', {form = "registers"}'})
+  local form = statement and pick{"", ', {form = "buffers"}', ', {form = "registers"}'}
+  return statement and ("%q%s"):format(statement.name, form)
 end
 
 function writers.split_boundary()
@@ -244,8 +245,8 @@ local MOST_LOOPS = 10
 if is_stencil then
   EARLY = {"time_tile", "time_tile", "time_tile", "time_tile", "partial_sums", "partial_sums", "partial_sums",
            "split_boundary", "split_boundary", "pad", "compute_at", "compute_at", "tile", "fuse", "shift"}
-  LATE = {"register_tile", "register_tile", "register_tile", "vectorize", "parallel", "pipeline", "align", "stream",
-          "partial_sums"}
+  LATE = {"register_tile", "register_tile", "register_tile", "vectorize", "parallel", "pipeline", "align",
+          "stream", "partial_sums"}
   MOST_LOOPS = 16
 end
 

@@ -157,5 +157,40 @@ TEST(Swaps, AToggleIsTheParityOfTheTrip) {
   EXPECT_THAT(compile(kToggle, R"(parallel("i"))"), AllOf(Emits("= u[t % 2][i - 1];"), RunsLikeSource()));
 }
 
+TEST(Pad, RefusesAConstantThatTheElementsCannotHold) {
+  const auto padded = [](const std::string& outside) {
+    return compile(R"(#define F 0.5
+    void edge(int n, const unsigned char in[n], double out[n]) {
+      for (int i = 0; i < n; i++) out[i] = in[i] + (i > 0 ? in[i - 1] : )" +
+                       outside + "); }",
+                   R"(pad("in"))");
+  };
+  EXPECT_THAT(padded("0.0"), RunsLikeSource());
+  EXPECT_THAT(padded("F"), IsRefusedWith({"constant border"}));
+}
+
+TEST(Pad, RefusesAVolatileArray) {
+  EXPECT_THAT(compile(R"(void edge(int n, const volatile int in[n], int out[n]) {
+    for (int i = 0; i < n; i++) out[i] = in[i > 0 ? i - 1 : 0]; })",
+                      R"(pad("in"))"),
+              IsRefusedWith({"in is volatile"}));
+}
+
+TEST(FlatLoop, BecomesANestForTimeTiles) {
+  EXPECT_THAT(compile(R"(void heat(int steps, int w, int h, double *a, double *b) {
+    for (int t = 0; t < steps; t++) {
+      for (int p = 0; p < w * h; p++) {
+        int y = p / w, x = p % w;
+        b[p] = x > 0 && y < h - 1 ? 0.5 * (a[p - 1] + a[p + w]) : a[p];
+      }
+      double *old = a;
+      a = b;
+      b = old;
+    }
+  })",
+                      R"(time_tile("t", {4, 4, 8}))"),
+              AllOf(RunsLikeSource(), Emits("floe_await(team")));
+}
+
 }  // namespace
 }  // namespace floe::test

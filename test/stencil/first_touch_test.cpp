@@ -195,5 +195,28 @@ void kernel(double *a) {
               IsRefusedWith({"first_touch needs n", source_line(3)}));
 }
 
+TEST_F(FirstTouch, SeesWhatAMacroAssignsAndNotWhatACommentSays) {
+  const auto with = [](const std::string& before) {
+    return compile("#define SHRINK n--\nvoid kernel(int n, double *a) {\n" + before +
+                       "\nfor (int i = 0; i < n; i++) a[i] = 1; }",
+                   "parallel('i') first_touch()");
+  };
+  EXPECT_THAT(with("SHRINK;"), IsRefusedWith({"first_touch needs n"}));
+  EXPECT_THAT(with("// n = 3 is the least."), IsAccepted());
+}
+
+TEST_F(FirstTouch, ReachesPointersThatTheLoopSwaps) {
+  const Compiled compiled = compile(R"(void kernel(int steps, int n, double *a, double *b) {
+    for (int t = 0; t < steps; t++) {
+      for (int i = 1; i < n - 1; i++) b[i] = a[i - 1] + a[i + 1];
+      double *old = a;
+      a = b;
+      b = old;
+    }
+  })",
+                                    R"(parallel("i") first_touch())");
+  EXPECT_THAT(routine_of(compiled), AllOf(HasSubstr("&a_b["), Not(HasSubstr("Out of reach"))));
+}
+
 }  // namespace
 }  // namespace floe::test

@@ -258,5 +258,48 @@ TEST(Printing, WrapsLongStatements) {
   EXPECT_EQ(count_of(result, R"(\n [^\n]{110})"), 0) << result;
 }
 
+TEST(SharedValues, TellOneAddressApartByItsType) {
+  EXPECT_THAT(compile(R"(struct first { float v, pad; };
+    struct second { float pad, v; };
+    void both(int n, const float in[2 * n], float *restrict out) {
+      for (int i = 0; i < n; i++)
+        out[i] = ((const struct first *)in)[i].v * 3 - ((const struct second *)in)[i].v * 3;
+    })",
+                      R"(unroll("i", 2))"),
+              AllOf(RunsLikeSource(), Emits("struct second *)in")));
+  EXPECT_THAT(compile(R"(void both(int n, const float in[64 * n], float *restrict out) {
+      for (int i = 0; i < n; i++)
+        out[i] = ((const float (*)[n > 4 ? 4 : 3])in)[i][1] * 3 - ((const float (*)[n > 4 ? 6 : 5])in)[i][1] * 3;
+    })",
+                      R"(unroll("i", 2))"),
+              RunsLikeSource());
+}
+
+TEST(WideVectors, ForgetATableWhosePointerMoves) {
+  EXPECT_THAT(
+      compile(
+          R"(void map(int n, const float t[static 256], const unsigned char *restrict a, float *restrict b) {
+      t += 200;
+      for (int i = 0; i < n; i++) b[i] = t[a[i] % 32];
+    })",
+          R"(vectorize("i"))", {.cpu = "avx512"}),
+      AllOf(IsAccepted(), Not(Emits("floe_look_up"))));
+}
+
+TEST(RegisterTile, UnrollsNestedTapLoopsInEitherOrder) {
+  constexpr auto kTaps =
+      R"(void taps(int n, int m, const float w[3][3], const float in[n][m], float out[n][m]) {
+    for (int y = 0; y < n - 2; y++)
+      for (int x = 0; x < m - 2; x++) {
+        float s = 0;
+        for (int dy = 0; dy < 3; dy++)
+          for (int dx = 0; dx < 3; dx++) s += w[dy][dx] * in[y + dy][x + dx];
+        out[y][x] = s;
+      }
+  })";
+  EXPECT_THAT(compile(kTaps, R"(unroll("dx", 3) unroll("dy", 3) vectorize("x"))"),
+              AllOf(RunsLikeSource(), Emits("w[2][2]")));
+}
+
 }  // namespace
 }  // namespace floe::test

@@ -150,5 +150,21 @@ TEST(Rolling, KeepsAWindowOfTimeLevels) {
   EXPECT_THAT(compile(kHistory, R"(parallel("x"))"), AllOf(RunsLikeSource(), Emits("% 3")));
 }
 
+TEST(Rolling, TakesTimeTilesOverAllLevels) {
+  EXPECT_THAT(compile(kHistory, R"(time_tile("t", {4, 8}))"), RunsLikeSource());
+}
+
+TEST(Rolling, KeepsTheBarrierBeforeALevelIsUsedAgain) {
+  const Compiled result = compile(R"(void levels(int steps, int n, double a[n], double out[steps][n]) {
+    double u[steps][n];
+    for (int t = 0; t < steps; t++) {
+      for (int i = 0; i < n; i++) u[t][i] = a[i] * t;
+      for (int i = 0; i < n; i++) out[t][i] = u[t][n - 1 - i];
+    }
+  })",
+                                  R"(parallel("S0.i") parallel("S1.i"))");
+  EXPECT_THAT(result, AllOf(RunsLikeSource(), Not(Emits("nowait"))));
+}
+
 }  // namespace
 }  // namespace floe::test

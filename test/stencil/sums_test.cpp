@@ -260,5 +260,43 @@ TEST(PartialSums, PermitsNoOtherReordering) {
   EXPECT_THAT(compile(source, R"(partial_sums("S0") reassociate() parallel("y"))"), IsAccepted());
 }
 
+TEST(PartialSums, ReadsTheWeightsOfAConstantTable) {
+  constexpr auto kBinomial = R"(static const double w[3][3] = {{1, 2, 1}, {-2, -4, -2}, [2] = {1, 2, 1}};
+  void smooth(int n, int m, const double in[n][m], double out[n][m]) {
+    for (int y = 1; y < n - 1; y++)
+      for (int x = 1; x < m - 1; x++) {
+        double s = 0;
+        for (int dy = 0; dy < 3; dy++)
+          for (int dx = 0; dx < 3; dx++) s += w[dy][dx] * in[y + dy - 1][x + dx - 1];
+        out[y][x] = s;
+      }
+  })";
+  EXPECT_THAT(
+      compile(kBinomial, R"(local found = stencil("S1") print(found.coefficients, found.symmetry[2]))"),
+      Prints("constant\tsymmetric"));
+  EXPECT_THAT(compile(kBinomial, R"(partial_sums("S1") vectorize("x"))"), RunsLikeSource());
+}
+
+TEST(PartialSums, TruncatesNegativeTermsAsTheSourceDoes) {
+  EXPECT_THAT(compile(R"(void rounded(int n, int m, float in[n][m], int out[n][m]) {
+    for (int i = 0; i < n; i++)
+      for (int j = 0; j < m; j++) in[i][j] = 3.5f * (i - 2 * j);
+    for (int y = 1; y < n - 1; y++)
+      for (int x = 1; x < m - 1; x++) {
+        int s = 0;
+        for (int dy = -1; dy <= 1; dy++)
+          for (int dx = -1; dx <= 1; dx++) s += (int)in[y + dy][x + dx] + dx * out[0][x + dx];
+        out[y][x] = s;
+      }
+  })",
+                      R"(partial_sums("S2") vectorize("x"))", {.cpu = "avx512"}),
+              RunsLikeSource());
+}
+
+TEST(PartialSums, LeavesItsRowOutOfACollapse) {
+  EXPECT_THAT(compile(kBox, R"(parallel("y", {collapse = 2}) partial_sums("S1"))"),
+              AllOf(RunsLikeSource(), Emits("omp parallel for"), Not(Emits("collapse"))));
+}
+
 }  // namespace
 }  // namespace floe::test

@@ -199,5 +199,20 @@ TEST(TimeTile, KeepsSevenPointsInThreeDimensionsUnder300Lines) {
   EXPECT_LE(std::ranges::count(result.code, '\n'), 300);
 }
 
+TEST(TimeTile, SaysHowToRewriteWhatItRefuses) {
+  const auto with = [](const std::string& last) {
+    return compile(R"(#include <string.h>
+    double heat(int steps, int n, double *a, double *b) {
+      double err = 0;
+      for (int t = 0; t < steps; t++) {
+        for (int i = 1; i < n - 1; i++) b[i] = a[i - 1] + a[i + 1];
+        )" + last + "} return err; }",
+                   R"(time_tile("t", {4, 8}))");
+  };
+  EXPECT_THAT(with("memcpy(a, b, n * sizeof *a);"), IsRefusedWith({"write it as a loop"}));
+  EXPECT_THAT(with("for (int i = 1; i < n - 1; i++) a[i] = err = 0.5 * err + b[i];"),
+              IsRefusedWith({"each step needs all of the last for err"}));
+}
+
 }  // namespace
 }  // namespace floe::test

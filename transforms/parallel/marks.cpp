@@ -7,7 +7,9 @@
 
 #include "ast/build.h"
 #include "ast/rewrite.h"
+#include "polyhedral/isl.h"
 #include "polyhedral/legality.h"
+#include "transforms/affine/arguments.h"
 
 namespace floe {
 namespace {
@@ -24,6 +26,13 @@ Transformed marked(Kernel kernel, const Selection& loop, const std::function<voi
       piece.marks.stride = loop_stride(piece, depth_of(kernel, id));
   }
   return {std::move(kernel)};
+}
+
+bool is_unrolled_in_full(const Loop& loop, int depth) {
+  if (loop.marks.unroll == 1) return false;
+  const isl::map values = as_relation(iterations(loop.body, depth + 1), depth);
+  return values.reverse().apply_range(values).deltas().dim_max_val(0).lt(loop.marks.unroll *
+                                                                         loop_stride(loop, depth));
 }
 
 /// Subscripts and counters are left out: they mostly stay scalar.
@@ -47,6 +56,25 @@ Transformed unroll(Kernel kernel, const Selection& loop, int factor, bool jam) {
     piece.marks.unroll *= factor;
     piece.marks.jam = jam && piece.marks.unroll > 1;
   });
+}
+
+bool has_nothing_to_jam(const Kernel& kernel, const Selection& loop, int factor) {
+  int inner = 0;
+  int written_out = 0;
+  for_each_loop(kernel.body, [&](const LoopPath& path) {
+    if (std::none_of(path.begin(), path.end() - 1,
+                     [&](const Loop* around) { return includes(loop, around->id); }))
+      return;
+    ++inner;
+    written_out += is_unrolled_in_full(*path.back(), static_cast<int>(path.size()) - 1) ? 1 : 0;
+  });
+  if (inner == 0 || written_out < inner) return false;
+  try {
+    check_legality(unroll(kernel, loop, factor, true).kernel, "unroll", &kernel);
+    return false;
+  } catch (const Illegal&) {
+    return true;
+  }
 }
 
 Transformed vectorize(Kernel kernel, const Selection& loop, int lanes, int vector_bytes) {

@@ -22,4 +22,8 @@ struct Sharing {
 /// Where a recipe made nothing parallel, keeps the source's own OpenMP loops so, if that is provably safe.
 [[nodiscard]] Kernel with_source_parallelism(Kernel kernel);
 
+/// Whether jamming would be illegal, but every loop inside is unrolled in full, so that none is left to
+/// share.
+[[nodiscard]] bool has_nothing_to_jam(const Kernel& kernel, const Selection& loop, int factor);
+
 }  // namespace floe

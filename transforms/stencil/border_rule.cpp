@@ -6,6 +6,7 @@
 #include "ast/build.h"
 #include "ast/rewrite.h"
 #include "polyhedral/isl.h"
+#include "transforms/stencil/weights.h"
 
 namespace floe {
 namespace {
@@ -36,7 +37,7 @@ bool fits_in(const Type& element, const Expr& value) {
   if (same_type(bare->type, element)) return true;
   if (bare->kind == ExprKind::Integer)
     return bare->value >= 0 && bare->value <= INT8_MAX && element->kind != TypeKind::Bool;
-  return bare->kind == ExprKind::Constant && bare->text.find_first_not_of("0.fFlL") == std::string::npos;
+  return bare->kind == ExprKind::Constant && number_of(bare) == 0;
 }
 
 }  // namespace

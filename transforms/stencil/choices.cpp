@@ -15,8 +15,6 @@ bool is_binary(const Expr& expr, std::initializer_list<std::string_view> operato
   return expr->kind == ExprKind::Binary && std::ranges::count(operators, expr->text) > 0;
 }
 
-bool is_comparison(const Expr& expr) { return is_binary(expr, {"<", "<=", ">", ">=", "==", "!="}); }
-
 bool is_negation(const Expr& expr) { return expr->kind == ExprKind::Unary && expr->text == "!"; }
 
 /// An integer operation that may be piecewise affine: `?:`, `%`, `&`, `abs`, a minimum.

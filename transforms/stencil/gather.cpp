@@ -13,6 +13,7 @@
 #include "transforms/stencil/assembly.h"
 #include "transforms/stencil/cells.h"
 #include "transforms/stencil/integers.h"
+#include "transforms/stencil/weights.h"
 #include "transforms/stencil/window.h"
 
 namespace floe {
@@ -228,7 +229,8 @@ class Evaluator {
                  (known.is_put_off && may_meet(known.target, &known.cell, access, cell ? &*cell : nullptr));
     }
     access.lvalue = value(statement, access.lvalue);
-    return read(access, cell);
+    const Expr entry = table_entry(access.lvalue);
+    return entry ? entry : read(access, cell);
   }
 
   Expr read(Access access, const std::optional<Cell>& cell) {
@@ -358,7 +360,9 @@ class Gatherer {
     const bool has_temporaries = std::ranges::any_of(model_->accesses, [](const Access& access) {
       return access.reads && access.array->kind == ArrayKind::Temporary;
     });
-    if (auto alone = as_it_is(); alone && last == own_ && (last == 0 || (first == last && !has_temporaries)))
+    const auto is_entry = [](const Access& access) { return table_entry(access.lvalue) != nullptr; };
+    if (auto alone = as_it_is(); alone && last == own_ && std::ranges::none_of(model_->accesses, is_entry) &&
+                                 (last == 0 || (first == last && !has_temporaries)))
       return alone;
     Evaluator evaluator(kernel_, loop_, *model_);
     for (int node = 0; node <= last; ++node) {

@@ -52,9 +52,8 @@ std::optional<Number> value_of(const Expr& node, const std::vector<Number>& oper
 }  // namespace
 
 std::optional<std::int64_t> literal_value(const Expr& expr) {
-  const bool is_conversion = expr->kind == ExprKind::Cast || expr->kind == ExprKind::Convert;
   const auto value = expr->kind == ExprKind::Integer ? std::optional(expr->value)
-                     : is_conversion                 ? literal_value(expr->operands[0])
+                     : is_conversion(expr)           ? literal_value(expr->operands[0])
                                                      : std::nullopt;
   return value && holds(expr->type, *value) ? value : std::nullopt;
 }

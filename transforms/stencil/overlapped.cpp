@@ -13,6 +13,7 @@
 #include "transforms/affine/tile.h"
 #include "transforms/parallel/pipeline.h"
 #include "transforms/stencil/halo.h"
+#include "transforms/storage/private_copies.h"
 
 namespace floe {
 namespace {
@@ -22,10 +23,6 @@ struct Piece {
   Statement statement;
   std::vector<std::optional<isl::pw_aff>> position;
 };
-
-isl::pw_aff rounded_down(const isl::pw_aff& value, std::int64_t unit) {
-  return value.scale_down(unit).floor().scale(unit);
-}
 
 /// The arrays that carry values between the sites, with all else that their writers write. The statements
 /// that write none of them, such as a sum over the grid, need only run in the tile that owns them.

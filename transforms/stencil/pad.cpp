@@ -92,6 +92,8 @@ class Padder {
 
   /// No value may flow to a reader from a write that comes after the copy is filled.
   void require_unchanged() const {
+    if (array_->element->type->is_volatile)
+      throw Refusal(array_->name + " is volatile, so a copy cannot stand for it");
     if (has_alias(kernel_, array_)) throw Refusal(array_->name + " may share memory with another array");
     const Nodes& body = body_of(kernel_, loop_);
     std::set<const Statement*> later;

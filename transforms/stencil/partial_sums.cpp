@@ -90,6 +90,11 @@ class Rewriter {
     if (!found) return;
     const Placement& place = *found;
     const Loop& loop = *place.loops.back();
+    // Threads cannot divide a row that passes sums along.
+    for (int outer = 0; outer + 1 < std::ssize(place.loops); ++outer) {
+      int& collapse = find_loop(kernel, place.loops[outer]->id).marks.collapse;
+      collapse = std::min(collapse, static_cast<int>(place.loops.size()) - 1 - outer);
+    }
     const bool is_fused = form_ == SumForm::Registers ||
                           (form_ == SumForm::Any && !loop.marks.parallel && !loop.marks.is_dealt);
     const auto row = Row::of(statement, place.loops);
@@ -159,7 +164,9 @@ Transformed partial_sums(Kernel kernel, int statement, SumForm form, int vector_
   for (const Statement& piece : pieces) rewriter.rewrite(piece);
   if (rewriter.has_found_sums()) return rewriter.finish();
   Refusal refusal(label_of(pieces.front()) + " has no sum to rearrange");
-  refusal.notes.push_back({pieces.front().location, "no sum here has three terms or more"});
+  refusal.notes.push_back(
+      {pieces.front().location, "no sum here has three terms or more that are an element times a weight"});
+  refusal.help = "a loop over weights counts as its terms only if its bounds are constants, such as macros";
   throw Refusal(refusal);
 }
 

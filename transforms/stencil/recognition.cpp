@@ -75,7 +75,7 @@ class Recogniser {
         (counter ? offset : component).push_back(cells_[k]->offsets[dimension]);
         if (counter) own.counters.push_back(*counter);
       }
-      if (offset.empty()) continue;
+      if (offset.empty() || array->element->type->kind == TypeKind::Pointer) continue;
       const auto [entry, is_new] =
           numbers.try_emplace({array->id, cells_[k]->pattern_text, component}, fields.size());
       if (is_new) fields.push_back(own);

@@ -126,7 +126,18 @@ Refusal WallFinder::obstacle(int axis, int sign) const {
   refusal.notes.push_back(
       {dependence.to.location, fmt::format("{} must follow it, and may lie too far back along {}",
                                            dependence.to.text, sweeps_.axes[axis].name)});
-  if (axis > 0)
+  const Array& array = dependence.from.array;
+  if (!array->has_storage() || !dependence.from.lvalue || !dependence.to.lvalue)
+    refusal.help =
+        "a call such as memcpy may touch any cell: write it as a loop, or move it out of the time loop";
+  else if (array->element->type->kind == TypeKind::Pointer)
+    refusal.help = "swap pointer variables, and store them in their fields after the loop";
+  else if (array->rank() == 0)
+    refusal.help = fmt::format(
+        "each step needs all of the last for {0}: compute {0} from the step's number, or keep one for each "
+        "step in an array",
+        array->name);
+  else if (axis > 0)
     refusal.help = fmt::format("give no size for {}, which leaves it whole", sweeps_.axes[axis].name);
   return refusal;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "polyhedral/isl.h"
+#include "polyhedral/liveness.h"
 #include "polyhedral/relaxation.h"
 #include "transforms/affine/editing.h"
 
@@ -38,14 +39,6 @@ std::vector<const Access*> telling_accesses(const Statement& statement) {
   return chosen;
 }
 
-/// Whether the subscript changes while only the loop at `depth` does.
-bool moves_along(const Statement& statement, const isl::map& subscript, int depth) {
-  std::vector<isl::pw_aff> others = statement.transform;
-  others.erase(others.begin() + depth);
-  const isl::map instances = tuple_map(rank_of(statement.domain), others).intersect_domain(statement.domain);
-  return !instances.reverse().apply_range(subscript).is_single_valued();
-}
-
 std::vector<Subscript> subscripts_of(const Placement& place, int time_depth) {
   std::vector<Subscript> all;
   for (const Access* access : telling_accesses(*place.statement)) {
@@ -61,11 +54,13 @@ std::vector<Subscript> subscripts_of(const Placement& place, int time_depth) {
   return all;
 }
 
-/// The depths of the loops along which some subscript of the program's arrays moves, outermost first.
-std::vector<int> space_depths(const std::vector<Subscript>& subscripts) {
+/// The depths of the loops along which some subscript of a grid moves, outermost first. A temporary is a grid
+/// if it outlasts the time loop.
+std::vector<int> space_depths(const std::vector<Subscript>& subscripts, const std::set<Array>& lasting) {
   std::set<int> depths;
   for (const Subscript& subscript : subscripts)
-    if (subscript.access->array->expanded_rank == 0 && !subscript.depths.empty())
+    if (const Array& array = subscript.access->array;
+        (array->expanded_rank == 0 || lasting.contains(array)) && !subscript.depths.empty())
       depths.insert(subscript.depths.front());
   return {depths.begin(), depths.end()};
 }
@@ -83,7 +78,10 @@ class AxisFinder {
   AxisFinder(const Kernel& kernel, int time_loop, int rank)
       : time_(*path_to(kernel, time_loop).back()), time_depth_(depth_of(kernel, time_loop)), rank_(rank) {
     for (const Placement& place : placements(kernel.body)) {
-      if (std::ranges::count(place.loops, &time_) == 0) continue;
+      if (std::ranges::count(place.loops, &time_) == 0) {
+        for (const Access& access : place.statement->accesses) lasting_.insert(access.array);
+        continue;
+      }
       places_.push_back(place);
       subscripts_.push_back(subscripts_of(place, time_depth_));
     }
@@ -103,9 +101,10 @@ class AxisFinder {
 
  private:
   void choose_axes() {
-    const auto deepest = std::ranges::max_element(
-        subscripts_, {}, [](const std::vector<Subscript>& own) { return space_depths(own).size(); });
-    const std::vector<int> depths = space_depths(*deepest);
+    const auto deepest = std::ranges::max_element(subscripts_, {}, [&](const std::vector<Subscript>& own) {
+      return space_depths(own, lasting_).size();
+    });
+    const std::vector<int> depths = space_depths(*deepest, lasting_);
     if (std::ssize(depths) < rank_)
       throw Refusal(fmt::format("the sizes are for {} loops over space, and loop {} has {} inside it", rank_,
                                 time_.name, depths.size()));
@@ -174,6 +173,7 @@ class AxisFinder {
   const Loop& time_;
   int time_depth_;
   int rank_;
+  std::set<Array> lasting_;  ///< Used outside the time loop.
   std::vector<Placement> places_;
   std::vector<std::vector<Subscript>> subscripts_;  ///< Of each of the places.
   std::map<int, int> family_axes_;                  ///< The pieces of a loop share an axis.

@@ -27,10 +27,6 @@ struct Control {
   std::vector<isl::pw_aff> values = {};
 };
 
-isl::pw_aff rounded_down(const isl::pw_aff& value, std::int64_t unit) {
-  return value.scale_down(unit).floor().scale(unit);
-}
-
 /// The level of a wall at each site, with time counted from the start of the tile. That keeps the number of
 /// tiles in space from growing with the number of steps.
 std::vector<isl::pw_aff> levels(const Sweeps& sweeps, const Wall& wall, std::int64_t height) {
@@ -125,7 +121,9 @@ class TimeTiler {
   [[nodiscard]] Wall wall(int axis, int sign) const {
     if (auto found = finder_.find(axis, sign)) return *found;
     Refusal refusal = finder_.obstacle(axis, sign);
-    if (sign < 0) refusal.help = "a sweep that works in place has no diamonds: use the wavefront shape";
+    if (finder_.find(axis, -sign) && sign < 0)
+      refusal.help =
+          "these dependences, like those of a sweep in place, allow no diamonds: use the wavefront shape";
     throw Refusal(refusal);
   }
 

@@ -20,9 +20,6 @@ constexpr std::size_t kLongestChain = 7;
 constexpr double kLargestInteger = 1 << 30;
 
 bool is_floating(const Type& type) { return type->kind == TypeKind::Floating; }
-bool is_conversion(const Expr& expr) {
-  return expr->kind == ExprKind::Cast || expr->kind == ExprKind::Convert;
-}
 bool is_operator(const Expr& expr, ExprKind kind, const char* op) {
   return expr->kind == kind && expr->text == op;
 }
@@ -33,17 +30,6 @@ bool widens(const Expr& expr) {
   const Type& from = expr->operands[0]->type;
   return same_type(from, expr->type) || (from->kind == expr->type->kind && from->bytes < expr->type->bytes &&
                                          (expr->type->is_signed || !from->is_signed));
-}
-
-std::optional<double> exact_number(const Expr& expr);
-
-/// The value of arithmetic on literals, rounded as C rounds it.
-std::optional<double> number_of(const Expr& expr) {
-  if (is_integer(expr->type)) return literal_value(rewrite(expr, with_literals_folded));
-  const auto number = is_floating(expr->type) && expr->type->bytes <= 8 ? exact_number(expr) : std::nullopt;
-  if (!number) return std::nullopt;
-  const double rounded = expr->type->bytes == 4 ? static_cast<float>(*number) : *number;
-  return std::isfinite(rounded) ? std::optional(rounded) : std::nullopt;
 }
 
 std::optional<double> exact_number(const Expr& expr) {
@@ -91,6 +77,30 @@ Signed balanced(const std::vector<Signed>& parts) {
 }
 
 }  // namespace
+
+std::optional<double> number_of(const Expr& expr) {
+  if (is_integer(expr->type)) return literal_value(rewrite(expr, with_literals_folded));
+  const auto number = is_floating(expr->type) && expr->type->bytes <= 8 ? exact_number(expr) : std::nullopt;
+  if (!number) return std::nullopt;
+  const double rounded = expr->type->bytes == 4 ? static_cast<float>(*number) : *number;
+  return std::isfinite(rounded) ? std::optional(rounded) : std::nullopt;
+}
+
+Expr table_entry(const Expr& lvalue) {
+  std::int64_t position = 0;
+  Expr table = lvalue;
+  for (; table->kind == ExprKind::Index; table = table->operands[0]) {
+    const auto index = literal_value(rewrite(table->operands[1], with_literals_folded));
+    if (!index || *index < 0 || *index > INT32_MAX || lvalue->type->bytes == 0) return nullptr;
+    position += *index * (table->type->bytes / lvalue->type->bytes);
+  }
+  if (!table->variable || !is_arithmetic(lvalue->type) || position >= std::ssize(table->variable->entries))
+    return nullptr;
+  const double number = table->variable->entries[position];
+  const Type type = with_const(lvalue->type, false);
+  return is_floating(type) && std::signbit(number) ? unary("-", literal(-number, type))
+                                                   : literal(number, type);
+}
 
 Weight Weight::operator*(const Weight& other) const {
   Weight product{number * other.number};
@@ -161,7 +171,10 @@ class Sums::Reader {
   }
 
   void add_whole(const Expr& expr, const Weight& weight) {
-    Expr bare = is_conversion(expr) && same_type(expr->type, sums_.source_) ? expr->operands[0] : expr;
+    // Integers are added as unsigned, to which a negative floating-point number cannot be converted.
+    const bool is_implied = is_conversion(expr) && same_type(expr->type, sums_.source_) &&
+                            (is_floating(expr->type) || !is_floating(expr->operands[0]->type));
+    Expr bare = is_implied ? expr->operands[0] : expr;
     while (widens(bare)) bare = bare->operands[0];
     if (bare->kind != ExprKind::Access || !is_read_(bare)) {
       if (number_of(expr) != 0) form_.others.push_back({weight, expr});

@@ -6,6 +6,11 @@
 
 namespace floe {
 
+/// The value of arithmetic on literals, rounded as C rounds it.
+[[nodiscard]] std::optional<double> number_of(const Expr& expr);
+/// The literal that an lvalue holds, if it is a known entry of a constant table; else null.
+[[nodiscard]] Expr table_entry(const Expr& lvalue);
+
 /// A number times a product of atoms, which are expressions that `Sums` knows by number.
 struct Weight {
   double number = 1;

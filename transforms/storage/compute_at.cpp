@@ -10,6 +10,7 @@
 #include "polyhedral/storage.h"
 #include "transforms/affine/arguments.h"
 #include "transforms/affine/editing.h"
+#include "transforms/storage/private_copies.h"
 #include "transforms/storage/recompute.h"
 
 namespace floe {
