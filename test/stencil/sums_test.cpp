@@ -278,14 +278,14 @@ TEST(PartialSums, ReadsTheWeightsOfAConstantTable) {
 }
 
 TEST(PartialSums, TruncatesNegativeTermsAsTheSourceDoes) {
-  EXPECT_THAT(compile(R"(void rounded(int n, int m, float in[n][m], int out[n][m]) {
+  EXPECT_THAT(compile(R"(void rounded(int n, int m, float in[n][m], const short k[n][m], int out[n][m]) {
     for (int i = 0; i < n; i++)
       for (int j = 0; j < m; j++) in[i][j] = 3.5f * (i - 2 * j);
     for (int y = 1; y < n - 1; y++)
       for (int x = 1; x < m - 1; x++) {
         int s = 0;
         for (int dy = -1; dy <= 1; dy++)
-          for (int dx = -1; dx <= 1; dx++) s += (int)in[y + dy][x + dx] + dx * out[0][x + dx];
+          for (int dx = -1; dx <= 1; dx++) s += (int)in[y + dy][x + dx] + k[y + dy][x + dx];
         out[y][x] = s;
       }
   })",

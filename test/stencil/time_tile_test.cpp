@@ -214,5 +214,23 @@ TEST(TimeTile, SaysHowToRewriteWhatItRefuses) {
               IsRefusedWith({"each step needs all of the last for err"}));
 }
 
+TEST(TimeTile, KeepsItsBoundsShortAroundPointsAtRunTimePositions) {
+  constexpr auto kShot = R"(void shot(int steps, int n, int m, int sy, int sx, int ry, const float w[steps],
+                                       float trace[steps][m], float u[2][n][m]) {
+    for (int t = 0; t < steps; t++) {
+      for (int i = 1; i < n - 1; i++)
+        for (int j = 1; j < m - 1; j++)
+          u[(t + 1) % 2][i][j] = 0.25f * (u[t % 2][i - 1][j] + u[t % 2][i + 1][j] + u[t % 2][i][j - 1] + u[t % 2][i][j + 1]);
+      u[(t + 1) % 2][sy][sx] += w[t];
+      for (int j = 0; j < m; j++) trace[t][j] = u[(t + 1) % 2][ry][j];
+    }
+  })";
+  for (const std::string shape : {"wavefront", "diamond", "overlapped"}) {
+    const Compiled result = compile(kShot, "time_tile('t', {4, 4, 8}, {shape = '" + shape + "'})");
+    EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("S1 lies off the grid along j")));
+    EXPECT_LE(std::ranges::count(result.code, '\n'), 200) << shape;
+  }
+}
+
 }  // namespace
 }  // namespace floe::test

@@ -1,5 +1,7 @@
 #include "transforms/stencil/axes.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "polyhedral/isl.h"
@@ -12,6 +14,30 @@ namespace {
 
 /// A steeper one may come from a ring of constant size.
 constexpr std::int64_t kGentleSlope = 8;
+/// How far from the swept points a source may lie, which allows for the border of a wide stencil.
+constexpr std::int64_t kWidestBorder = 16;
+
+bool is_sweep(const Site& site) { return std::ranges::count(site.axis_loops, nullptr) == 0; }
+
+/// The positions of the chosen sites on an axis.
+isl::set positions_of(const Sweeps& sweeps, int axis, const std::function<bool(const Site&)>& is_chosen) {
+  isl::set all = isl::set::empty(tuple_space(1));
+  for (const Site& site : sweeps.sites)
+    if (const auto& position = site.position[axis]; position && is_chosen(site))
+      all = all.unite(site.place.statement->domain.apply(position->as_map()));
+  return all.coalesce();
+}
+
+/// Whether its position depends on a parameter that no sweep's bounds do, as that of a point source does.
+bool is_stray(const Sweeps& sweeps, const Site& site, int axis) {
+  if (!site.position[axis] || site.axis_loops[axis]) return false;
+  const isl::set own = site.position[axis]->as_map().range();
+  return std::ranges::any_of(parameter_names(own.space()), [&](const std::string& name) {
+    return involves_parameter(own, name) && std::ranges::none_of(sweeps.sites, [&](const Site& other) {
+             return is_sweep(other) && involves_parameter(other.place.statement->domain, name);
+           });
+  });
+}
 
 isl::pw_aff at_site(const isl::pw_aff& of_parameters, const Site& site) {
   return extended(of_parameters, rank_of(site.place.statement->domain));
@@ -78,8 +104,7 @@ void cut_in_the_middle(Kernel& kernel, const Sweeps& sweeps, int axis, const End
 isl::set parameters_with_work(const Sweeps& sweeps, bool along_all_axes) {
   isl::set some = isl::set::empty(all_parameters().space());
   for (const Site& site : sweeps.sites)
-    if ((std::ranges::count(site.axis_loops, nullptr) == 0) == along_all_axes)
-      some = some.unite(site.place.statement->domain.params());
+    if (is_sweep(site) == along_all_axes) some = some.unite(site.place.statement->domain.params());
   return some;
 }
 
@@ -124,6 +149,7 @@ class AxisLayout {
   Sweeps sweeps() {
     Sweeps found = sweeps_of(kernel_, time_loop_, static_cast<int>(middles_.size()));
     rule_out_negative_sizes(kernel_, found);
+    keep_points_on_the_grid(kernel_, found, kWidestBorder);
     for (Site& site : found.sites)
       for (auto& position : site.position)
         if (position && !position->isa_aff()) position = position->gist_params(kernel_.context).coalesce();
@@ -156,12 +182,27 @@ class AxisLayout {
 
 }  // namespace
 
+void keep_points_on_the_grid(Kernel& kernel, const Sweeps& sweeps, std::int64_t border) {
+  const isl::map within_border(isl_context(), fmt::format("{{ [x] -> [y] : -{0} <= y - x <= {0} }}", border));
+  for (const Site& site : sweeps.sites) {
+    for (int axis = 0; axis < std::ssize(sweeps.axes); ++axis) {
+      if (!is_stray(sweeps, site, axis)) continue;
+      const isl::set grid = isl::manage(isl_set_simple_hull(positions_of(sweeps, axis, is_sweep).release()));
+      const isl::set own = positions_of(sweeps, axis, [&](const Site& other) { return &other == &site; });
+      const isl::set outside = own.subtract(grid.apply(within_border)).params();
+      const isl::set holds = own.params().subtract(outside).gist(own.params()).coalesce();
+      if (kernel.context.is_subset(holds) || kernel.context.is_disjoint(holds)) continue;
+      kernel.context = kernel.context.intersect(holds).coalesce();
+      kernel.requirements.push_back(
+          {holds, fmt::format("{} lies off the grid along {}", label_of(*site.place.statement),
+                              sweeps.axes[axis].name)});
+    }
+  }
+}
+
 Ends ends_of(const Sweeps& sweeps, int axis) {
-  isl::set all = isl::set::empty(tuple_space(1));
-  for (const Site& site : sweeps.sites)
-    if (const auto& position = site.position[axis])
-      all = all.unite(site.place.statement->domain.apply(position->as_map()));
-  const isl::map values = as_relation(all.coalesce(), 0);
+  const isl::map values = as_relation(
+      positions_of(sweeps, axis, [&](const Site& site) { return !is_stray(sweeps, site, axis); }), 0);
   return {general_piece(least_output(values, 0)), general_piece(greatest_output(values, 0))};
 }
 

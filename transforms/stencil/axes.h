@@ -14,6 +14,10 @@ struct Ends {
 
 [[nodiscard]] Ends ends_of(const Sweeps& sweeps, int axis);
 
+/// Requires that a source or a receiver at a run-time position lies within `border` of a swept point. The
+/// loops over tiles would otherwise need a case for each way in which it can lie outside.
+void keep_points_on_the_grid(Kernel& kernel, const Sweeps& sweeps, std::int64_t border);
+
 struct Axes {
   Sweeps sweeps;
   std::vector<Link> links;  ///< Within the time loop.

@@ -12,6 +12,7 @@
 #include "transforms/affine/editing.h"
 #include "transforms/affine/tile.h"
 #include "transforms/parallel/pipeline.h"
+#include "transforms/stencil/axes.h"
 #include "transforms/stencil/halo.h"
 #include "transforms/storage/private_copies.h"
 
@@ -384,6 +385,8 @@ class Overlapper {
 Transformed overlapped_time_tile(Kernel kernel, int time_loop, std::int64_t height,
                                  const std::vector<std::int64_t>& sizes) {
   if (sizes.empty()) throw Refusal("overlapped tiles need at least one size in space");
+  // A point in the border would cut the copies to and from each tile into many cases.
+  keep_points_on_the_grid(kernel, sweeps_of(kernel, time_loop, static_cast<int>(sizes.size())), 0);
   return Overlapper(std::move(kernel), time_loop, height, sizes).run();
 }
 
