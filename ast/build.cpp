@@ -139,6 +139,14 @@ Expr cast(Type type, Expr operand) {
   return make_expr({.kind = ExprKind::Cast, .type = std::move(type), .operands = {std::move(operand)}});
 }
 
+Expr cast_to(const Type& type, const Expr& value) {
+  const bool is_implied = value->kind == ExprKind::Convert;
+  return cast(with_const(type, false),
+              is_implied
+                  ? make_expr({.kind = ExprKind::Cast, .type = value->type, .operands = value->operands})
+                  : value);
+}
+
 Expr convert(Type type, Expr operand) {
   if (same_type(type, operand->type)) return operand;
   return make_expr({.kind = ExprKind::Convert, .type = std::move(type), .operands = {std::move(operand)}});

@@ -33,6 +33,8 @@ namespace floe {
 [[nodiscard]] Expr conditional(Expr condition, Expr then, Expr otherwise);
 [[nodiscard]] Expr cast(Type type, Expr operand);     ///< The operand itself if it has that type.
 [[nodiscard]] Expr convert(Type type, Expr operand);  ///< Likewise, but not printed.
+/// The value in that type, for use in a new place: what C converted unasked in the old one becomes a cast.
+[[nodiscard]] Expr cast_to(const Type& type, const Expr& value);
 [[nodiscard]] Expr subscript(Expr base, Expr index);
 /// A call of the function or macro that `helper` defines.
 [[nodiscard]] Expr call_helper(const std::shared_ptr<const Helper>& helper, Type type,

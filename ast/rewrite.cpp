@@ -145,10 +145,8 @@ Stmt substitute(const Stmt& stmt, const Substitution& values) {
 Expr inlined(const Expr& call) {
   const Callee& callee = *call->callee;
   if (!callee.body || callee.parameters.size() != call->operands.size()) return nullptr;
-  // A conversion that the call or the return made unasked must now be spelt out.
   const auto spelt = [](const Type& type, const Expr& value) {
-    return is_arithmetic(type) ? cast(type, value->kind == ExprKind::Convert ? value->operands[0] : value)
-                               : value;
+    return is_arithmetic(type) ? cast_to(type, value) : value;
   };
   Substitution arguments;
   for (std::size_t k = 0; k < call->operands.size(); ++k) {

@@ -72,7 +72,7 @@ Expr alone(const Expr& operand) {
   if (operand->kind != ExprKind::Convert) return operand;
   if (const auto value = real_value(operand); value && is_real(operand->type))
     return real_literal(operand->type, *value);
-  return make_expr({.kind = ExprKind::Cast, .type = operand->type, .operands = operand->operands});
+  return cast_to(operand->type, operand);
 }
 
 Expr folded_integer(const Expr& expr) {

@@ -132,7 +132,7 @@ std::optional<std::int64_t> Lanes::stride(const Expr& expr) const {
   if (!counts_exactly(expr->type) || expr->operands.empty()) return std::nullopt;
   const auto left = stride(expr->operands.front());
   if (!left) return std::nullopt;
-  if (expr->kind == ExprKind::Cast || expr->kind == ExprKind::Convert) return left;
+  if (is_conversion(expr)) return left;
   if (expr->kind == ExprKind::Unary && expr->text == "-") return -*left;
   if (expr->kind != ExprKind::Binary) return std::nullopt;
   const auto right = stride(expr->operands.back());

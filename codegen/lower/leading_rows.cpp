@@ -15,8 +15,7 @@ constexpr double kTypicalSize = 1000;
 
 double typical_value(const Expr& index) {
   if (index->kind == ExprKind::Integer) return static_cast<double>(index->value);
-  if (index->kind == ExprKind::Cast || index->kind == ExprKind::Convert)
-    return typical_value(index->operands[0]);
+  if (is_conversion(index)) return typical_value(index->operands[0]);
   const std::string& op = index->text;
   if (index->kind == ExprKind::Unary && op == "-") return -typical_value(index->operands[0]);
   if (index->kind != ExprKind::Binary || (op != "+" && op != "-" && op != "*")) return kTypicalSize;

@@ -36,8 +36,7 @@ bool is_in_memory(const Variable& variable) {
 
 bool is_polynomial(const Expr& expr) {
   if (expr->type != index_type()) return false;
-  if (expr->kind == ExprKind::Cast || expr->kind == ExprKind::Convert)
-    return is_integer(expr->operands[0]->type);
+  if (is_conversion(expr)) return is_integer(expr->operands[0]->type);
   return is_unary(expr, "-") ||
          (expr->kind == ExprKind::Binary && (expr->text == "+" || expr->text == "-" || expr->text == "*"));
 }

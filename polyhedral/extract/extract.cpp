@@ -1,4 +1,5 @@
 #include "polyhedral/extract/extract.h"
+#include "polyhedral/extract/block_copies.h"
 
 #include <fmt/format.h>
 
@@ -55,9 +56,9 @@ bool is_still_swapped(const Kernel& kernel, const Expr& pointer) {
 /// as arrays of their own, which each swap reads and writes; or as unknown pointers.
 class Extractor {
  public:
-  Extractor(const Region& region, const std::set<std::size_t>& flat_loops, int last_id)
+  Extractor(const Region& region, const std::set<std::size_t>& offsets, int last_id)
       : region_(std::make_shared<const Region>(region)),
-        source_(with_nests(with_idioms_rewritten(region.body), region, flat_loops)),
+        source_(with_copy_nests(with_nests(with_idioms_rewritten(region.body), region, offsets), offsets)),
         last_id_(last_id),
         tabled_(find_swapped_pointers(region.body)) {
     keep_swaps_if([](const Expr& pointer) { return !pointer->variable; });
@@ -121,12 +122,12 @@ class Extractor {
 
 Kernel extract(const Region& region) { return extract_nested(region, {}, 0); }
 
-Kernel extract_nested(const Region& region, const std::set<std::size_t>& flat_loops, int last_id) {
+Kernel extract_nested(const Region& region, const std::set<std::size_t>& offsets, int last_id) {
   check_size(region);
   Kernel kernel;
   try {
     with_isl_budget("this region", [&] {
-      kernel = Extractor(region, flat_loops, last_id).run();
+      kernel = Extractor(region, offsets, last_id).run();
       derive_dependences(kernel, kernel.arrays);
     });
   } catch (Refusal& refusal) {

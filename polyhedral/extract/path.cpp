@@ -37,7 +37,7 @@ std::optional<Path> pointee(const Expr& pointer, const Expr& offset) {
     path->steps.back().subscript = offset_by(path->steps.back().subscript, "+", offset);
     return path;
   }
-  const bool is_cast = pointer->kind == ExprKind::Cast || pointer->kind == ExprKind::Convert;
+  const bool is_cast = is_conversion(pointer);
   if (is_cast && operands[0]->type->element && same_type(type->element, operands[0]->type->element) &&
       type->element->kind != TypeKind::Array)
     return pointee(operands[0], offset);

@@ -101,7 +101,7 @@ class StencilWriter {
   }
 
   std::string sweep(const std::string& to, const std::string& from, const std::string& guard = "") {
-    const int radius = border_ == Border::Skipped ? dice_.pick<int>({1, 1, 2}) : 1;
+    const int radius = border_ == Border::Mirrored ? 1 : dice_.pick<int>({1, 1, 2});
     const int margin = border_ == Border::Skipped ? radius : 0;
     const std::string store = cell(to, "i", "j") + dice_.pick({" = ", " = ", " += "});
     if (dice_.percent(75)) return nest(margin, guard, store + written_out(from, radius) + ";");

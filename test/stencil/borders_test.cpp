@@ -99,7 +99,7 @@ TEST(Pad, FillsAPeriodicHaloInEachTile) {
 
 TEST(Pad, FillsAConstantHalo) {
   EXPECT_THAT(compile(sweep("b[i * m + j] = (j > 0 ? a[i * m + j - 1] : 7) + a[i * m + j];"), R"(pad("a"))"),
-              AllOf(Emits("] = 7;"), Emits("b[i * m + j] = a_padded["), RunsLikeSource()));
+              AllOf(Emits("] = (float)7;"), Emits("b[i * m + j] = a_padded["), RunsLikeSource()));
 }
 
 TEST(Pad, RefusesTwoRulesForOneCell) {
@@ -190,6 +190,14 @@ TEST(FlatLoop, BecomesANestForTimeTiles) {
   })",
                       R"(time_tile("t", {4, 4, 8}))"),
               AllOf(RunsLikeSource(), Emits("floe_await(team")));
+}
+
+TEST(Borders, KeepTheTypeOfAChoiceThatTheyDecide) {
+  constexpr auto kHalves = R"(void halves(int n, const int a[n], double out[n]) {
+    for (int i = 0; i < n; i++) out[i] = (i > 0 ? a[i - 1] : 0.0) / 2;
+  })";
+  for (const char* recipe : {"split_boundary()", R"(pad("a"))"})
+    EXPECT_THAT(compile(kHalves, recipe), AllOf(RunsLikeSource(), Emits("(double)a")));
 }
 
 }  // namespace

@@ -125,5 +125,32 @@ TEST(Overlapped, RefusesAHaloWithoutBound) {
                   {"halo without bound along i", source_line(4), "a[i - 1] in the same sweep", "wavefront"}));
 }
 
+TEST(Overlapped, JoinsARingWhoseStencilReachesFar) {
+  const auto ring = [](const std::string& taps) {
+    return compile(R"(void ring(int steps, int n, double *a, double *b) {
+      for (int t = 0; t < steps; t++) {
+        for (int i = 0; i < n; i++) b[i] = 0.3 * (a[i] + )" +
+                       taps + R"();
+        for (int i = 0; i < n; i++) a[i] = b[i];
+      }
+    })",
+                   R"(time_tile("t", {3, 16}, {shape = "overlapped"}))");
+  };
+  EXPECT_THAT(ring("a[(i + n - 1) % n] + a[(i + 2) % n]"), RunsLikeSource());
+  EXPECT_THAT(ring("a[(i + n - 3) % n] + a[(i + 3) % n]"), RunsLikeSource());
+}
+
+TEST(Overlapped, RefusesToWriteBackAStoreThatWraps) {
+  constexpr auto kPush = R"(void push(int steps, int n, double *a, double *b) {
+    for (int t = 0; t < steps; t++) {
+      for (int i = 0; i < n; i++) b[(i + 1) % n] = 0.9 * a[i];
+      for (int i = 0; i < n; i++) a[i] = b[i];
+    }
+  })";
+  EXPECT_THAT(compile(kPush, R"(time_tile("t", {3, 16}, {shape = "overlapped"}))"),
+              IsRefusedWith({source_line(3), "across the seam"}));
+  EXPECT_THAT(compile(kPush, R"(time_tile("t", {3, 16}))"), RunsLikeSource());
+}
+
 }  // namespace
 }  // namespace floe::test

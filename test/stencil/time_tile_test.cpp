@@ -209,7 +209,7 @@ TEST(TimeTile, SaysHowToRewriteWhatItRefuses) {
         )" + last + "} return err; }",
                    R"(time_tile("t", {4, 8}))");
   };
-  EXPECT_THAT(with("memcpy(a, b, n * sizeof *a);"), IsRefusedWith({"write it as a loop"}));
+  EXPECT_THAT(with("memcpy(a, b, n);"), IsRefusedWith({"write it as a loop"}));
   EXPECT_THAT(with("for (int i = 1; i < n - 1; i++) a[i] = err = 0.5 * err + b[i];"),
               IsRefusedWith({"each step needs all of the last for err"}));
 }
@@ -230,6 +230,37 @@ TEST(TimeTile, KeepsItsBoundsShortAroundPointsAtRunTimePositions) {
     EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("S1 lies off the grid along j")));
     EXPECT_LE(std::ranges::count(result.code, '\n'), 200) << shape;
   }
+}
+
+TEST(TimeTile, TakesMemcpyAsTheCopyBack) {
+  const auto tiled = [](const std::string& source) {
+    return compile("#include <string.h>\n" + source, R"(time_tile("t", {4, 4, 8}) vectorize("S1.j"))");
+  };
+  EXPECT_THAT(tiled(R"(void rows(int steps, int n, int m, double a[n][m], double b[n][m]) {
+    for (int t = 0; t < steps; t++) {
+      memset(&b[0][0], 0, sizeof(double) * n * m);
+      for (int i = 1; i < n - 1; i++)
+        for (int j = 1; j < m - 1; j++) b[i][j] += 0.3 * (a[i - 1][j] + a[i + 1][j] + a[i][j - 1]);
+      memcpy(a, b, n * m * sizeof(double));
+    }
+  })"),
+              AllOf(RunsLikeSource(), Emits("a[copy_1][copy_2] = b[copy_1][copy_2];")));
+  EXPECT_THAT(tiled(R"(void flat(int steps, size_t w, size_t h, float *a, float *b) {
+    for (int t = 0; t < steps; t++) {
+      memcpy(b, a, w * h * sizeof *a);
+      for (size_t i = 1; i + 1 < h; i++)
+        for (size_t j = 1; j + 1 < w; j++) a[i * w + j] = 0.5f * (b[(i - 1) * w + j] + b[i * w + j + 1]);
+    }
+  })"),
+              AllOf(RunsLikeSource(), Emits("floe_await(team")));
+  EXPECT_THAT(tiled(R"(void inner(int steps, int n, int m, int a[n][m], int b[n][m]) {
+    for (int t = 0; t < steps; t++) {
+      for (int i = 1; i < n - 1; i++) memcpy(&b[i][1], &a[i][1], (m - 1) * sizeof(int));
+      for (int i = 1; i < n - 1; i++)
+        for (int j = 1; j < m - 1; j++) a[i][j] = b[i - 1][j] ^ b[i][j + 1];
+    }
+  })"),
+              AllOf(IsAccepted(), Emits("floe_await(team")));
 }
 
 }  // namespace

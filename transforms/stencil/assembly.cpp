@@ -26,14 +26,6 @@ Expr access_node(const Type& type, std::size_t number) {
   return make_expr({.kind = ExprKind::Access, .type = type, .value = static_cast<std::int64_t>(number)});
 }
 
-Expr cast_to(const Type& type, const Expr& value) {
-  const bool is_implied = value->kind == ExprKind::Convert;
-  return cast(with_const(type, false),
-              is_implied
-                  ? make_expr({.kind = ExprKind::Cast, .type = value->type, .operands = value->operands})
-                  : value);
-}
-
 Statement assembled(Statement statement, const Stmt& body, const std::vector<Access>& accesses) {
   std::vector<Access> kept;
   std::map<std::int64_t, std::int64_t> numbers;

@@ -84,7 +84,7 @@ Expr BorderRule::without_constant(const Expr& choice, const Statement& statement
     if (constant_ && !equal(constant_, unconverted(other))) refuse(statement.location);
     constant_ = unconverted(other);
     filled.insert(read->value);
-    return choice->operands[side];
+    return cast_to(choice->type, choice->operands[side]);
   }
   return choice;
 }

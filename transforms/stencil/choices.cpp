@@ -162,7 +162,10 @@ class Choices::Folder {
 
   Expr with_branches_folded(const Expr& choice) {
     const Expr condition = test(choice->operands[0]);
-    if (const auto truth = literal_truth(condition)) return fold(choice->operands[*truth ? 1 : 2]);
+    if (const auto truth = literal_truth(condition)) {
+      const Expr branch = fold(choice->operands[*truth ? 1 : 2]);
+      return branch->kind == ExprKind::Convert ? cast_to(choice->type, branch) : branch;
+    }
     return with_operands(choice, {condition, fold(choice->operands[1]), fold(choice->operands[2])});
   }
 

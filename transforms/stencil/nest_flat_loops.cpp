@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "polyhedral/extract/block_copies.h"
 #include "polyhedral/extract/extract.h"
 #include "polyhedral/extract/flat_loops.h"
 #include "transforms/affine/arguments.h"
@@ -9,16 +10,34 @@
 namespace floe {
 namespace {
 
-void require_only_marked(const Kernel& kernel, const Loop& flat) {
+/// The first command that has done more than mark loops or state facts, or null.
+const std::string* first_change(const Kernel& kernel) {
   static const std::set<std::string> kMarking{"assume",    "reassociate", "parallel",
                                               "vectorize", "unroll",      "prefetch"};
-  for (const std::string& command : kernel.history) {
-    if (kMarking.contains(command)) continue;
-    Refusal refusal("loop " + flat.name + " cannot become a nest after " + command);
-    refusal.notes.push_back({flat.location, "it recovers its coordinates by division"});
-    refusal.help = "call split_boundary() before " + command;
-    throw Refusal(refusal);
+  const auto found = std::ranges::find_if(
+      kernel.history, [](const std::string& command) { return !kMarking.contains(command); });
+  return found == kernel.history.end() ? nullptr : &*found;
+}
+
+void require_only_marked(const Kernel& kernel, const Loop& flat) {
+  const std::string* command = first_change(kernel);
+  if (!command) return;
+  Refusal refusal("loop " + flat.name + " cannot become a nest after " + *command);
+  refusal.notes.push_back({flat.location, "it recovers its coordinates by division"});
+  refusal.help = "call unflatten() before " + *command;
+  throw Refusal(refusal);
+}
+
+/// The offsets of the block copies inside the chosen loops.
+std::set<std::size_t> block_copies(const Kernel& kernel, const Selection& loop) {
+  std::set<std::size_t> offsets;
+  if (first_change(kernel)) return offsets;
+  for (const Placement& place : placements(kernel.body)) {
+    const auto is_chosen = [&](const Loop* around) { return loop.empty() || includes(loop, around->id); };
+    if (is_block_copy(place.statement->body) && std::ranges::any_of(place.loops, is_chosen))
+      offsets.insert(place.statement->location.offset);
   }
+  return offsets;
 }
 
 /// The loops that the source's loop has become, outermost first. `taken` are those of others from the same
@@ -62,7 +81,7 @@ void inherit_facts(Kernel& nested, const Kernel& old) {
 
 Kernel nest_flat_loops(Kernel kernel, const Selection& loop) {
   const std::map<std::size_t, std::string> names = find_flat_loops(*kernel.region);
-  std::set<std::size_t> offsets;
+  std::set<std::size_t> offsets = block_copies(kernel, loop);
   std::set<int> flat;
   for_each_loop(kernel.body, [&](const LoopPath& path) {
     const Loop& own = *path.back();
@@ -75,7 +94,7 @@ Kernel nest_flat_loops(Kernel kernel, const Selection& loop) {
     offsets.insert(own.location.offset);
     flat.insert(own.id);
   });
-  if (flat.empty()) return kernel;
+  if (offsets.empty()) return kernel;
   Kernel nested = extract_nested(*kernel.region, offsets, kernel.last_id);
   std::set<int> taken;
   for_each_loop(kernel.body, [&](const LoopPath& path) {

@@ -134,6 +134,21 @@ class Overlapper {
     return tile;
   }
 
+  /// A store that wraps around leaves its value at an image, from which the owner does not write back.
+  void require_stores_in_place(const Site& site, int axis, const Array& array) const {
+    const AxisHalos& halos = halos_[axis];
+    if (!halos.torus || !halos.dimensions.contains(array) || !site.position[axis]) return;
+    const Statement& statement = *site.place.statement;
+    for (const Access& access : statement.accesses) {
+      if (access.array != array || !access.writes) continue;
+      const isl::pw_aff distance = subscript_of(statement, access, halos.dimensions.at(array))
+                                       .sub(*site.position[axis])
+                                       .intersect_params(kernel_.context);
+      if (!distance.ne_set(halos.torus->nearest(distance)).is_empty())
+        refuse_to_wrap(statement, axis, fmt::format("stores to {} across the seam", access.text));
+    }
+  }
+
   /// { (o, c) -> s }. The owner runs every write to a cell, and so has its last value.
   [[nodiscard]] isl::map owned_cells(const Array& array) const {
     const int depth = depth_ + 1 + axes();
@@ -141,6 +156,7 @@ class Overlapper {
     const std::vector<Placement> places = placements_in(kernel_, scope());
     for (std::size_t k = 0; k < places.size(); ++k) {
       const Statement& statement = *places[k].statement;
+      for (int axis = 0; axis < axes(); ++axis) require_stores_in_place(sweeps_.sites[k], axis, array);
       const isl::map tile = side_by_side(loop_values(statement, depth_ + 1),
                                          tuple_map(rank_of(statement.domain), owner_of(sweeps_.sites[k])));
       owned = owned.unite(tile.reverse().apply_range(cells_of(statement, array, &Access::writes)));
@@ -168,6 +184,7 @@ class Overlapper {
     for (Exchange& exchange : exchanges_) {
       if (live_.contains(exchange.array)) exchange.owned = owned_cells(exchange.array);
       exchange.images = images_of(exchange.array);
+      if (!exchange.images.empty()) exchange.period = period_of(exchange.array);
     }
   }
 
@@ -214,9 +231,21 @@ class Overlapper {
     return images;
   }
 
+  [[nodiscard]] isl::set period_of(const Array& array) const {
+    const int rank = array->rank();
+    const isl::pw_aff none = constant_function(rank, 0);
+    isl::set cells = all_tuples(rank);
+    for (const AxisHalos& halos : halos_)
+      if (halos.torus && halos.dimensions.contains(array))
+        cells =
+            cells.intersect(halos.torus->within(coordinate(rank, halos.dimensions.at(array)), none, none));
+    return cells.gist_params(kernel_.context);
+  }
+
   [[noreturn]] void refuse_to_wrap(const Statement& statement, int axis, const std::string& reason) const {
     Refusal refusal(fmt::format("overlapped tiles cannot wrap around along {}", sweeps_.axes[axis].name));
     refusal.notes = {{statement.location, label_of(statement) + " " + reason}};
+    refusal.help = "the wavefront shape has no such limit";
     throw Refusal(refusal);
   }
 

@@ -128,8 +128,7 @@ Refusal WallFinder::obstacle(int axis, int sign) const {
                                            dependence.to.text, sweeps_.axes[axis].name)});
   const Array& array = dependence.from.array;
   if (!array->has_storage() || !dependence.from.lvalue || !dependence.to.lvalue)
-    refusal.help =
-        "a call such as memcpy may touch any cell: write it as a loop, or move it out of the time loop";
+    refusal.help = "a call may touch any cell: write it as a loop, or move it out of the time loop";
   else if (array->element->type->kind == TypeKind::Pointer)
     refusal.help = "swap pointer variables, and store them in their fields after the loop";
   else if (array->rank() == 0)

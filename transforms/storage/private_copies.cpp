@@ -79,7 +79,8 @@ Nodes fill(Kernel& kernel, Buffer buffer, const Exchange& exchange, const isl::m
   Nodes nests;
   for (const isl::map& layout : layouts) {
     buffer.layout = layout;
-    const isl::map held = box.apply_range(layout.reverse()).intersect(for_every_tile(cells, buffer.depth));
+    isl::map held = box.apply_range(layout.reverse()).intersect(for_every_tile(cells, buffer.depth));
+    if (exchange.period) held = held.intersect_range(*exchange.period);
     std::ranges::move(transfer_nests(kernel, buffer, held, Transfer::In), std::back_inserter(nests));
   }
   return nests;

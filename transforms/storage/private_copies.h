@@ -15,6 +15,8 @@ struct Exchange {
   std::optional<isl::map> owned = {};
   /// Where a tile may hold cell s, other than at s: the images of a periodic grid.
   std::vector<isl::map> images = {};
+  /// One period of such a grid. A cell beyond it must not be copied, since its place is another's image.
+  std::optional<isl::set> period = {};
 };
 
 /// The exchange for the statements that are about to go into tiles, without owners. If `is_written_back`,
