@@ -42,8 +42,10 @@ isl::set values_of(const isl::set& sizes, const std::string& name) {
 
 std::int64_t nearest_value(const isl::set& values, std::int64_t wanted) {
   const isl::val target(values.ctx(), wanted);
-  const isl::set above = isl::manage(isl_set_lower_bound_val(values.copy(), isl_dim_set, 0, target.copy()));
-  const isl::set below = isl::manage(isl_set_upper_bound_val(values.copy(), isl_dim_set, 0, target.copy()));
+  const isl::set above =
+      without_empty_parts(isl::manage(isl_set_lower_bound_val(values.copy(), isl_dim_set, 0, target.copy())));
+  const isl::set below =
+      without_empty_parts(isl::manage(isl_set_upper_bound_val(values.copy(), isl_dim_set, 0, target.copy())));
   if (below.is_empty()) return above.dim_min_val(0).num_si();
   const std::int64_t lower = below.dim_max_val(0).num_si();
   if (above.is_empty()) return lower;

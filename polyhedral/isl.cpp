@@ -154,6 +154,22 @@ std::vector<int> essential_outputs(const isl::map& map) {
   return kept;
 }
 
+std::int64_t last_stride(const isl::set& set) {
+  const isl::map values = as_relation(set, rank_of(set) - 1);
+  const isl::set gaps = values.reverse().apply_range(values).deltas();
+  const isl::val stride =
+      gaps.is_empty() ? isl::val::one(isl_context()) : gaps.project_out_all_params().stride(0);
+  return stride.is_pos() && stride.lt(INT32_MAX) ? stride.num_si() : 1;
+}
+
+isl::set without_empty_parts(const isl::set& set) {
+  isl::set kept = isl::set::empty(set.space());
+  set.foreach_basic_set([&](const isl::basic_set& part) {
+    if (!part.is_empty()) kept = kept.unite(part);
+  });
+  return kept;
+}
+
 bool is_bounded(const isl::set& set) { return isl_set_is_bounded(set.get()) == isl_bool_true; }
 
 bool is_universe(const isl::set& set) { return set.space().universe_set().is_subset(set); }

@@ -51,6 +51,11 @@ void with_isl_budget(const std::string& subject, const std::function<void()>& wo
 /// The outputs that, with the input, determine all others. Later ones are preferred.
 [[nodiscard]] std::vector<int> essential_outputs(const isl::map& map);
 
+/// The greatest common divisor of the gaps in the last coordinate, where the others are equal; 1 if none.
+[[nodiscard]] std::int64_t last_stride(const isl::set& set);
+/// The same set, fit for exact extremes: those of isl 0.25 take in 0 if a set's first part is empty.
+[[nodiscard]] isl::set without_empty_parts(const isl::set& set);
+
 [[nodiscard]] bool is_bounded(const isl::set& set);
 [[nodiscard]] bool is_universe(const isl::set& set);
 [[nodiscard]] bool involves_parameter(const isl::set& set, const std::string& name);

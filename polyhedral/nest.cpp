@@ -126,11 +126,7 @@ isl::set iterations(const Nodes& nodes, int count) {
 }
 
 std::int64_t loop_stride(const Loop& loop, int depth) {
-  const isl::map values = as_relation(iterations(loop.body, depth + 1), depth);
-  const isl::set gaps = values.reverse().apply_range(values).deltas();
-  const isl::val stride =
-      gaps.is_empty() ? isl::val::one(isl_context()) : gaps.project_out_all_params().stride(0);
-  return stride.is_pos() && stride.lt(INT32_MAX) ? stride.num_si() : 1;
+  return last_stride(iterations(loop.body, depth + 1));
 }
 
 int shared_depth(const Placement& a, const Placement& b) {

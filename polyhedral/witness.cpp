@@ -49,8 +49,9 @@ class Example {
   std::int64_t fix_to_least(const isl::pw_aff& function) {
     const isl::pw_aff zero = constant_function(rank_of(pair_), 0);
     const isl::set natural = pair_.intersect(function.ge_set(zero));
-    const isl::val value = natural.is_empty() ? function.intersect_domain(pair_).floor().max_val()
-                                              : function.intersect_domain(natural).floor().min_val();
+    const isl::val value = natural.is_empty()
+                               ? function.intersect_domain(without_empty_parts(pair_)).floor().max_val()
+                               : function.intersect_domain(without_empty_parts(natural)).floor().min_val();
     pair_ = pair_.intersect(function.eq_set(zero.add_constant(value)));
     return value.num_si();
   }

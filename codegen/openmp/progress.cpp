@@ -24,15 +24,16 @@ struct Digit {
 
 class TeamWriter {
  public:
-  TeamWriter(const Kernel& kernel, const Team& team)
-      : kernel_(kernel), team_(team), levels_(levels_of(team)), waits_(waits_of(kernel, team, levels_)) {
-    isl::set all = isl::set::empty(tuple_space(std::ssize(levels_)));
-    for (const LoopPath& path : team.steps) {
-      const int rank = static_cast<int>(path.size());
+  TeamWriter(const Kernel& kernel, const Team& team) : kernel_(kernel), team_(team) {
+    const int rank = team.step_depth() + 1;
+    for (const LoopPath& path : team.steps)
       steps_.push_back(relaxed_iterations(path.back()->body, rank, kernel.context));
-      all = all.unite(
-          steps_.back().apply(tuple_map(rank, step_coordinates(levels_, path, coordinates(rank, 0, rank)))));
-    }
+    levels_ = levels_of(team, steps_);
+    waits_ = waits_of(kernel, team, levels_);
+    isl::set all = isl::set::empty(tuple_space(std::ssize(levels_)));
+    for (std::size_t k = 0; k < steps_.size(); ++k)
+      all = all.unite(steps_[k].apply(
+          tuple_map(rank, step_coordinates(levels_, team.steps[k], coordinates(rank, 0, rank)))));
     add_digits(all);
   }
 

@@ -93,7 +93,7 @@ isl::set step_distances(const Kernel& kernel, const Team& team, const std::vecto
 std::vector<std::int64_t> shortest(isl::set distances) {
   std::vector<std::int64_t> least;
   for (int level = 0; level < rank_of(distances); ++level) {
-    const isl::val value = distances.dim_min_val(level);
+    const isl::val value = without_empty_parts(distances).dim_min_val(level);
     if (!value.is_int()) break;
     least.push_back(value.num_si());
     distances = isl::manage(isl_set_fix_val(distances.release(), isl_dim_set, level, value.copy()));
@@ -129,22 +129,24 @@ void keep_clear_of_neighbours(std::vector<Wait>& waits, std::size_t rank) {
 
 }  // namespace
 
-std::vector<Level> levels_of(const Team& team) {
+std::vector<Level> levels_of(const Team& team, const std::vector<isl::set>& steps) {
   std::vector<Level> levels;
   for (int depth = team.depth; depth <= team.step_depth(); ++depth) {
-    std::set<const Loop*> loops;
-    bool has_siblings = false;
-    for (const LoopPath& path : team.steps) {
-      loops.insert(path[depth]);
-      has_siblings = has_siblings || (depth > team.depth && place_in_body(path, depth) > 0);
+    const auto has_siblings = [&](const LoopPath& path) {
+      return depth > team.depth && place_in_body(path, depth) > 0;
+    };
+    if (std::ranges::any_of(team.steps, has_siblings)) levels.push_back({depth});
+    std::map<const Loop*, isl::set> values;
+    for (std::size_t k = 0; k < steps.size(); ++k) {
+      const isl::set own = first_coordinates(steps[k], depth + 1);
+      const auto [entry, is_new] = values.try_emplace(team.steps[k][depth], own);
+      if (!is_new) entry->second = entry->second.unite(own);
     }
-    if (has_siblings) levels.push_back({depth});
     // A piece that makes one trip says nothing about the stride.
     std::int64_t stride = 0;
-    for (const Loop* loop : loops)
-      if (!as_relation(iterations(loop->body, depth + 1), depth).is_single_valued())
-        stride = std::gcd(stride, loop_stride(*loop, depth));
-    levels.push_back({depth, std::max<std::int64_t>(stride, 1), (*loops.begin())->marks.is_dealt});
+    for (const auto& [loop, own] : values)
+      if (!as_relation(own, depth).is_single_valued()) stride = std::gcd(stride, last_stride(own));
+    levels.push_back({depth, std::max<std::int64_t>(stride, 1), team.steps.front()[depth]->marks.is_dealt});
   }
   return levels;
 }

@@ -21,7 +21,9 @@ struct Wait {
       turns;  ///< The distance on the dealt levels alone. Empty if all threads must pass.
 };
 
-[[nodiscard]] std::vector<Level> levels_of(const Team& team);
+/// `steps` has the iterations in which each of the team's steps reports, with or without work. No two of them
+/// get the same coordinates.
+[[nodiscard]] std::vector<Level> levels_of(const Team& team, const std::vector<isl::set>& steps);
 
 /// The coordinates of a statement's instances, given the values of the loops on the path to their step.
 [[nodiscard]] std::vector<isl::pw_aff> step_coordinates(const std::vector<Level>& levels,

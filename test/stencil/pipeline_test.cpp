@@ -54,6 +54,28 @@ TEST(Pipeline, WaitsForAllThreadsWhereAllDependOnAll) {
               AllOf(RunsLikeSource(), Emits("floe_await_all")));
 }
 
+TEST(Pipeline, NeverWaitsForItsOwnStep) {
+  EXPECT_THAT(compile(R"(void total(int steps, int n, double *a, double *b, double *s) {
+    for (int t = 0; t < steps; t++) {
+      for (int i = 1; i < n - 1; i++) s[0] += b[i] = 0.5 * (a[i - 1] + a[i + 1]);
+      for (int i = 1; i < n - 1; i++) a[i] = b[i];
+    }
+  })",
+                      R"(pipeline(tile("S0.i", 7)) pipeline(tile("S1.i", 5)))"),
+              AllOf(Not(Emits("floe_await_all(team, position);")), RunsLikeSource()));
+}
+
+TEST(Pipeline, GivesIdleIterationsPositionsOfTheirOwn) {
+  EXPECT_THAT(compile(R"(void strided(int first, int steps, int n, double *a, double *b) {
+    for (int t = first % 3; t < steps; t += 2) {
+      for (int i = 1; i < n - 1; i++) b[i] = 0.4 * (a[i - 1] + a[i + 1]);
+      for (int i = 1; i < n - 1; i++) a[i] = 0.4 * (b[i - 1] + b[i + 1]);
+    }
+  })",
+                      kBothSweeps),
+              AllOf(Emits("position = (t + 2) * t_weight"), RunsLikeSource()));
+}
+
 TEST(Pipeline, RefusesMarksThatContradictIt) {
   const std::string dealt = R"(tile({"i", "j"}, {4, 8}) pipeline("ii", "jj") )";
   EXPECT_THAT(compile(kTable, dealt + R"(parallel("i"))"),

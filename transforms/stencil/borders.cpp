@@ -186,7 +186,8 @@ isl::set sample_parameters(const Kernel& kernel, const std::map<std::string, int
     const isl::set above =
         own.ge_set(constant_function(0, values.contains(name) ? values.at(name) : kOtherSize)).params();
     const bool can_be_above = !sample.is_disjoint(above);
-    const isl::pw_aff choices = own.intersect_params(can_be_above ? sample.intersect(above) : sample);
+    const isl::pw_aff choices =
+        own.intersect_params(without_empty_parts(can_be_above ? sample.intersect(above) : sample));
     const isl::val nearest = can_be_above ? choices.min_val() : choices.max_val();
     if (nearest.is_int())
       sample = sample.intersect(own.eq_set(constant_function(0, 0).add_constant(nearest)).params());
@@ -201,7 +202,8 @@ Borders::Borders(const Kernel& kernel, Choices& choices) : choices_(choices) {
   const std::set<Variable> grid = find_grid_counters(kernel, ranges);
   sample_ = sample_parameters(kernel, sample_values(kernel, ranges, grid));
   for (const Variable& counter : grid) {
-    const isl::set values = ranges.at(counter).intersect_params(sample_).project_out_all_params();
+    const isl::set values =
+        without_empty_parts(ranges.at(counter).intersect_params(sample_).project_out_all_params());
     if (values.is_empty() || !is_bounded(values)) continue;
     const std::int64_t first = values.dim_min_val(0).num_si();
     const std::int64_t last = values.dim_max_val(0).num_si();

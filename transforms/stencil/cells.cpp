@@ -37,8 +37,9 @@ isl::set middle_of(isl::set instances) {
   const auto fix = [&](const isl::pw_aff& function, const isl::val& target) {
     const isl::set above =
         instances.intersect(function.ge_set(constant_function(rank, 0).add_constant(target)));
-    const isl::val value = above.is_empty() ? function.intersect_domain(instances).max_val()
-                                            : function.intersect_domain(above).min_val();
+    const isl::val value = above.is_empty()
+                               ? function.intersect_domain(without_empty_parts(instances)).max_val()
+                               : function.intersect_domain(without_empty_parts(above)).min_val();
     if (value.is_int())
       instances = instances.intersect(function.eq_set(constant_function(rank, 0).add_constant(value)));
   };
