@@ -39,6 +39,7 @@ class TrialPlanner {
     if (subject_.is_worth_calling) add("whole function", {.values = uneven, .calls_function = true});
     add_if_affordable("even", chooser_.nearest(chooser_.equal(kEvenLength)));
     add_large();
+    add_pieces();
     if (given_sizes == GivenSizes::Run && !given_.empty()) {
       add("given", {.values = chooser_.largest(chooser_.thorough_length(), kBudget, {}, given_)}, true);
     }
@@ -90,6 +91,18 @@ class TrialPlanner {
     }
   }
 
+  /// A recipe may keep a piece for sizes that no other trial has.
+  void add_pieces() {
+    for (const isl::set& piece : chooser_.pieces()) {
+      const auto reaches = [&](const Values& values) { return !instantiate(piece, values).is_empty(); };
+      if (std::ranges::any_of(trials_,
+                              [&](const PlannedTrial& other) { return reaches(other.trial.values); }))
+        continue;
+      const Values values = chooser_.within(piece).largest(chooser_.thorough_length(), kBudget);
+      if (reaches(values) && chooser_.takes_transformed_path(values)) add_if_affordable("piece", values);
+    }
+  }
+
   const Subject& subject_;
   Values given_;
   SizeChooser chooser_;
@@ -104,7 +117,8 @@ std::vector<std::string> sanitizer_flags(const Rig& rig) {
                                     "-ffp-contract=off",
                                     "-fsanitize=address,undefined",
                                     "-fno-sanitize=vla-bound",
-                                    "-fno-sanitize-recover=all"};
+                                    "-fno-sanitize-recover=all",
+                                    kSizeFromEnvironment};
   const bool may_keep_garbage =
       std::ranges::any_of(rig.subjects(), &Subject::is_worth_calling) ||
       std::ranges::any_of(rig.subjects(), [](const Subject& subject) {
@@ -149,9 +163,13 @@ class Checker {
     judge(subject, evidence, fallback);
   }
 
+  [[nodiscard]] bool emits(const PlannedTrial& planned, std::string_view text) const {
+    return rig_.code()[planned.trial.subject->index].code.find(text) != std::string::npos;
+  }
+
   [[nodiscard]] std::vector<int> thread_counts(const PlannedTrial& planned) const {
     if (!rig_.options().threads.empty()) return rig_.options().threads;
-    if (rig_.code()[planned.trial.subject->index].code.find("omp") == std::string::npos) return {1};
+    if (!emits(planned, "omp")) return {1};
     const int more_than_cores = std::max(4, static_cast<int>(std::thread::hardware_concurrency())) + 1;
     if (planned.is_main) return {1, 2, 3, more_than_cores};
     return {planned.purpose == "tiny" ? more_than_cores : 3};
@@ -180,10 +198,14 @@ class Checker {
     for (const int threads : thread_counts(planned)) {
       if (!report_.passed()) break;
       entry.threads.push_back(threads);
-      const Run actual = rig_.run(transformed_, planned.trial, {.threads = threads, .keep = Keep::AsActual});
-      entry.fallback = actual.fallback;
-      is_transformed = actual.is_transformed;
-      compare_runs(planned.trial, expected, actual);
+      for (const bool seems_large : {false, true}) {
+        if (!report_.passed() || (seems_large && !emits(planned, "floe_exceeds("))) break;
+        const Run actual = rig_.run(transformed_, planned.trial,
+                                    {.threads = threads, .keep = Keep::AsActual, .seems_large = seems_large});
+        entry.fallback = actual.fallback;
+        is_transformed = actual.is_transformed;
+        compare_runs(planned.trial, expected, actual);
+      }
     }
     return is_transformed;
   }

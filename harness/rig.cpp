@@ -209,6 +209,7 @@ Layout Rig::layout_of(const Trial& trial) const {
 Command Rig::run_command(const Version& version, const Trial& trial, const RunOptions& options) const {
   Command command{.arguments = {workspace_.path(version.name)}, .time_limit = options_.time_limit};
   if (command.time_limit == 0) command.time_limit = options.is_timed ? kBenchSeconds : kCheckSeconds;
+  command.environment["FLOE_SEEMS_LARGE"] = options.seems_large ? "1" : "0";
   if (options.threads > 0) command.environment["OMP_NUM_THREADS"] = std::to_string(options.threads);
   if (!options.is_timed) command.environment["OMP_WAIT_POLICY"] = "passive";
   command.environment["ASAN_OPTIONS"] = "detect_leaks=0:detect_stack_use_after_return=0";

@@ -34,10 +34,15 @@ struct Version {
 /// What becomes of the cells after a run.
 enum class Keep : std::uint8_t { Nothing, AsExpected, AsActual };
 
+/// A flag that lets each run choose whether its grids count as larger than the cache.
+inline constexpr auto kSizeFromEnvironment =
+    R"(-Dfloe_exceeds(...)=({ char *getenv(const char *); getenv("FLOE_SEEMS_LARGE")[0] == '1'; }))";
+
 struct RunOptions {
   int threads = 0;  ///< 0 leaves the choice to OpenMP.
   Keep keep = Keep::Nothing;
-  bool is_timed = false;  ///< It repeats for a moment, so the best time is a warm one.
+  bool seems_large = false;  ///< For a version built with `kSizeFromEnvironment`.
+  bool is_timed = false;     ///< It repeats for a moment, so the best time is a warm one.
 };
 
 struct Run {

@@ -321,6 +321,14 @@ bool SizeChooser::is_affordable(const Values& values, const Budget& budget) cons
          count_instances(subject_, values) <= budget.instances;
 }
 
+std::vector<isl::set> SizeChooser::pieces() const { return running_sizes(*subject_.transformed); }
+
+SizeChooser SizeChooser::within(const isl::set& sizes) const {
+  SizeChooser narrower = *this;
+  narrower.transformed_ = preferring(transformed_, sizes);
+  return narrower;
+}
+
 bool SizeChooser::takes_transformed_path(const Values& values) const {
   return !instantiate(transformed_, values).is_empty();
 }

@@ -38,6 +38,11 @@ class SizeChooser {
   [[nodiscard]] bool is_affordable(const Values& values, const Budget& budget) const;
   [[nodiscard]] bool takes_transformed_path(const Values& values) const;
 
+  /// For each statement of the transformed code, the sizes at which it runs; without repeats.
+  [[nodiscard]] std::vector<isl::set> pieces() const;
+  /// A chooser that keeps to these sizes where it can.
+  [[nodiscard]] SizeChooser within(const isl::set& sizes) const;
+
  private:
   void find_lengths();
   [[nodiscard]] Values completed(Values values) const;

@@ -187,6 +187,21 @@ TEST(Check, ReachesBeyondTwoTilesInEachDimension) {
   for (const char* size : {"m", "n", "p"}) EXPECT_GT(largest(report, size), 2 * 384);
 }
 
+TEST(Check, ReachesAPieceThatOnlySomeSizesRun) {
+  const CheckReport report = check_recipe(kScale, R"(
+    local _, large = split("i", "n + m <= 2000")
+    parallel(large))");
+  EXPECT_THAT(report, Passes());
+  EXPECT_GT(largest(report, "n") + largest(report, "m"), 2000);
+}
+
+TEST(Check, RunsTheCodeForLargeGridsAndThatForSmallOnes) {
+  for (const std::string test : {"", "!"}) {
+    const auto code = kScaleLoops + ("if (n > 0 && m > 0 && " + test + "floe_exceeds(0, 1)) A[0][0] = 0;");
+    EXPECT_THAT(check_code(kScale, code), DiffersAt("A[0][0]"));
+  }
+}
+
 TEST(Check, SatisfiesAssumptionsAndAlsoTriesTheFallback) {
   const CheckReport report = check_recipe(R"(void f(int rows, int cols, int pitch, double *a) {
       for (int i = 0; i < rows; i++)

@@ -13,6 +13,11 @@
 namespace floe {
 namespace {
 
+/// The harness defines it anew, to run the code for large grids on small ones.
+const auto kExceeds = std::make_shared<const Helper>(Helper{"floe_exceeds", R"(#ifndef floe_exceeds
+#define floe_exceeds(bytes, cache) ((bytes) > (cache))
+#endif)"});
+
 /// Takes each of the program's arrays of that rank to be as large as the box around this one's cells.
 /// The product is a `double`, which cannot overflow.
 Expr exceeds(const Kernel& kernel, const Array& array, std::int64_t cache_bytes) {
@@ -29,7 +34,7 @@ Expr exceeds(const Kernel& kernel, const Array& array, std::int64_t cache_bytes)
     const isl::pw_aff span = greatest_output(values, dimension).sub(least_output(values, dimension));
     bytes = binary("*", bytes, convert(real, index_add(value_expr(span, names_of(kernel.parameters)), 1)));
   }
-  return binary(">", bytes, convert(real, integer(cache_bytes)));
+  return call_helper(kExceeds, int_type(), {bytes, convert(real, integer(cache_bytes))});
 }
 
 /// Returns whether the statement has a plain assignment to one of the references.
