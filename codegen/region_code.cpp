@@ -10,6 +10,7 @@
 #include "codegen/diagonals.h"
 #include "codegen/entry_tests.h"
 #include "codegen/lifetimes.h"
+#include "codegen/lower/held_loads.h"
 #include "codegen/lower/lower_loops.h"
 #include "codegen/lower/rotation.h"
 #include "codegen/lower/row_loads.h"
@@ -98,7 +99,7 @@ WithBuffers transformed_loops(const Kernel& kernel) {
   Stmt code = with_tests_hoisted(
       with_array_assignments_spelt(block({dealt.counters, scan(dealt.kernel, dealt.frames)})));
   code = with_rotating_registers(lower_loops(without_unread_variables(code)));
-  code = without_unread_variables(with_rows_loaded_once(with_values_shared(code)));
+  code = with_loads_held(without_unread_variables(with_rows_loaded_once(with_values_shared(code))));
   WithBuffers result = move_buffers_to_heap(with_proved_collapse(safe, code));
   code = with_openmp(result.code, [&](int first, int second) { return loops_conflict(safe, first, second); });
   result.code = block({code, final_values(kernel)});

@@ -9,6 +9,11 @@ namespace floe {
 
 namespace {
 
+bool involves_counters(const isl::aff& bound) {
+  return isl_aff_involves_dims(bound.get(), isl_dim_in, 0, isl_aff_dim(bound.get(), isl_dim_in)) ==
+         isl_bool_true;
+}
+
 int variables_in(const isl::aff& bound) {
   int count = 0;
   for (const isl_dim_type kind : {isl_dim_param, isl_dim_in})
@@ -17,7 +22,8 @@ int variables_in(const isl::aff& bound) {
   return count;
 }
 
-/// Drops the constraints on three or more variables that the others imply but for a constant.
+/// Drops the constraints on three or more variables that the others imply but for a constant. Those on
+/// parameters alone stay, since they are tested once, outside all loops.
 isl::set without_corners(isl::basic_set polyhedron) {
   const std::unique_ptr<isl_constraint_list, decltype(&isl_constraint_list_free)> list(
       isl_basic_set_get_constraint_list(polyhedron.get()), isl_constraint_list_free);
@@ -29,7 +35,7 @@ isl::set without_corners(isl::basic_set polyhedron) {
     kept.emplace_back(isl::manage(isl_basic_set_from_constraint(constraint)), bound);
   }
   for (std::size_t k = kept.size(); k-- > 0;) {
-    if (variables_in(kept[k].second) < 3) continue;
+    if (variables_in(kept[k].second) < 3 || !involves_counters(kept[k].second)) continue;
     isl::basic_set others = isl::manage(isl_basic_set_universe(polyhedron.space().release()));
     for (std::size_t other = 0; other < kept.size(); ++other)
       if (other != k) others = others.intersect(kept[other].first);

@@ -99,8 +99,8 @@ Expr named_bound(const Stmt& loop, const std::string& suffix, const Expr& bound,
   return reference(code.back()->variable);
 }
 
-/// With whole cache lines in each strip, if it has streamed stores. Its condition is declared in `code`.
-Shape streaming(const Stmt& loop, Shape shape, std::vector<Stmt>& code) {
+/// With whole cache lines in each strip, if it has streamed stores.
+Shape streaming(const Stmt& loop, Shape shape) {
   const Stmt store = streamed_store(loop);
   if (!store || !is_lane_type(store->value->type)) return shape;
   const Type vector = vector_of(store->value->type, shape.lanes);
@@ -108,26 +108,13 @@ Shape streaming(const Stmt& loop, Shape shape, std::vector<Stmt>& code) {
   // More copies in lockstep than the recipe asked for have not been proved legal.
   if (!can_stream(vector) || (loop->marks.jam && shape.copies % per_line != 0)) return shape;
   shape.copies = (shape.copies + per_line - 1) / per_line * per_line;
-  shape.is_streaming = store->condition;
-  if (store->condition->kind == ExprKind::Integer) return shape;
-  code.push_back(declare(make_constant("is_large", int_type()), store->condition));
-  shape.is_streaming = reference(code.back()->variable);
+  shape.is_streaming = true;
   return shape;
 }
 
 /// How many iterations before `first` the cell is on a boundary.
 Expr misalignment(const Stmt& loop, const Shape& shape, const Expr& cell, const Expr& first) {
-  const std::int64_t unit = shape.alignment(cell);
-  const bool is_optional = shape.is_streaming && shape.is_streaming->variable;
-  const Expr otherwise = integer(loop->marks.aligned.empty() ? 1 : shape.lanes);
-  return lanes_past_boundary(
-      substitute_index(cell, loop->variable, first),
-      is_optional ? conditional(shape.is_streaming, integer(unit), otherwise) : integer(unit));
-}
-
-/// Grids too small to stream need no prefetches either.
-Stmt if_large(const Shape& shape, const Stmt& hints) {
-  return shape.is_streaming && !hints->children.empty() ? if_then(shape.is_streaming, hints) : hints;
+  return lanes_past_boundary(substitute_index(cell, loop->variable, first), integer(shape.alignment(cell)));
 }
 
 class Lowerer {
@@ -159,15 +146,11 @@ class Lowerer {
     Shape shape = widest_shape(loop);
     if (shape.lanes == 1 || loop->step != 1 || trips.most <= 2 * shape.width())
       return strips(loop, trips, shape);
-    std::vector<Stmt> code;
     const Expr cell = cell_to_align(loop);
-    if (cell) shape = streaming(loop, shape, code);
+    if (cell) shape = streaming(loop, shape);
     const bool is_ragged = cell || !trips.is_multiple_of(shape.lanes);
-    if (is_ragged && !loop->marks.parallel && can_run_again(loop))
-      code.push_back(overlapping(loop, shape, cell));
-    else
-      code.push_back(cell ? peeled(loop, shape, cell) : strips(loop, trips, shape));
-    return block(code);
+    if (is_ragged && !loop->marks.parallel && can_run_again(loop)) return overlapping(loop, shape, cell);
+    return cell ? peeled(loop, shape, cell) : strips(loop, trips, shape);
   }
 
   /// Scalar iterations up to a boundary of `cell`, then strips.
@@ -315,8 +298,7 @@ class Lowerer {
     const Stmt hints = prefetches(loop, lowered, around_);
     if (!shape.is_streaming) return block({hints, lowered});
     const Strip strip{loop->variable, 1, static_cast<int>(shape.width())};
-    return block({if_large(shape, hints), with_lines_streamed(lowered, strip, shape.is_streaming,
-                                                              shape.shift ? shape.shift : integer(0))});
+    return block({hints, with_lines_streamed(lowered, strip, shape.shift ? shape.shift : integer(0))});
   }
 
   static Stmt derived(const Stmt& loop, const Stmt& stmt) {
@@ -338,7 +320,8 @@ class Lowerer {
 namespace floe {
 
 Stmt lower_loops(const Stmt& code) {
-  return lower::with_streams_fenced(block({lower::Lowerer(code).lower(lower::with_addresses_noted(code))}));
+  const Stmt versions = lower::with_versions_for_the_cache(lower::with_addresses_noted(code));
+  return lower::with_streams_fenced(block({lower::Lowerer(code).lower(versions)}));
 }
 
 }  // namespace floe

@@ -11,11 +11,16 @@
 namespace floe::lower {
 namespace {
 
+/// The condition that the target is an x86-64 with registers of this vector's size.
+std::string has_registers_for(const Type& vector) {
+  return vector->bytes == 16   ? "defined __x86_64__"
+         : vector->bytes == 32 ? "defined __x86_64__ && defined __AVX__"
+                               : "defined __x86_64__ && defined __AVX512F__";
+}
+
 /// `*p = v` past the cache, for an aligned vector.
 HelperPointer bypass_macro(const Type& type) {
-  const std::string target = type->bytes == 16   ? "defined __x86_64__"
-                             : type->bytes == 32 ? "defined __x86_64__ && defined __AVX__"
-                                                 : "defined __x86_64__ && defined __AVX512F__";
+  const std::string target = has_registers_for(type);
   const std::string suffix = type->bytes == 16 ? "" : std::to_string(8 * type->bytes);
   const std::string wide = native("long long", type);
   return macro(
@@ -67,6 +72,15 @@ Expr shifted(const Expr& low, const Expr& high, std::int64_t lanes) {
   const std::string order = list_of(lanes_of(type), [](int lane) { return fmt::format("n + {}", lane); });
   variants.push_back({"", "__builtin_shufflevector(a, b, " + order + ")"});
   return call_helper(macro("shift", type, "a, b, n", variants), type, {low, high, integer(lanes)});
+}
+
+/// The gain was measured with AVX2. Wider vectors come with twice the registers, and shift their rows.
+Expr in_register(const Expr& vector) {
+  const Type& type = vector->type;
+  if (type->bytes != 32 || type->element->bytes < 4) return vector;
+  const std::string body = statements({"{V} floe_v = (v);", R"(__asm__("" : "+x"(floe_v));)", "floe_v;"});
+  const std::string target = has_registers_for(type) + " && !defined __clang__";
+  return call_helper(macro("held", type, "v", {{target, body}, {"", "(v)"}}), type, {vector});
 }
 
 bool can_stream(const Type& vector) {

@@ -10,6 +10,9 @@ namespace floe::lower {
 /// The lanes of `low` from this one on, then the first lanes of `high`.
 [[nodiscard]] Expr shifted(const Expr& low, const Expr& high, std::int64_t lanes);
 
+/// The vector's value, which the C compiler may not fetch again from where it came.
+[[nodiscard]] Expr in_register(const Expr& vector);
+
 /// Whether `streaming_store` exists for vectors of this type.
 [[nodiscard]] bool can_stream(const Type& vector);
 /// Stores consecutive vectors from `cell` on. If `is_on` and a cache line starts `shift` cells after `cell`,

@@ -25,6 +25,11 @@ const auto kApart = std::make_shared<const Helper>(Helper{
     "floe_are_apart",
     "#define floe_are_apart(p, q) (((__UINTPTR_TYPE__)(p) - (__UINTPTR_TYPE__)(q) + 256) % 4096 > 512)"});
 
+bool is_streamed_store(const Stmt& stmt) {
+  return stmt->kind == StmtKind::Expression && stmt->condition && is_store(stmt->value) &&
+         stmt->value->operands[0]->facts.is_streamed;
+}
+
 /// The lvalue at which the statement's vector store starts, if that is streamed.
 Expr streamed_cell(const Stmt& stmt) {
   if (stmt->kind != StmtKind::Expression || stmt->value->kind != ExprKind::Assign || stmt->value->text != "=")
@@ -51,6 +56,34 @@ std::vector<std::size_t> stores_along_row(const std::vector<Stmt>& statements, s
   }
   if (cells != strip.width || cells * start->type->bytes % kLineBytes != 0) run.clear();
   return run;
+}
+
+/// The size of grid from which one of the nest's vectorised loops streams; null if none depends on that.
+Expr size_test(const Stmt& nest) {
+  Expr test;
+  visit_stmts(nest, [&](const Stmt& loop) {
+    const Stmt store =
+        loop->kind == StmtKind::Range && loop->marks.lanes > 1 ? streamed_store(loop) : nullptr;
+    if (!test && store && store->condition->kind != ExprKind::Integer) test = store->condition;
+  });
+  return test;
+}
+
+Stmt with_plain_store(const Stmt& stmt) {
+  if (!is_streamed_store(stmt) || stmt->condition->kind == ExprKind::Integer) return stmt;
+  ExprNode target = *stmt->value->operands[0];
+  target.facts.is_streamed = false;
+  return edited(stmt, [&](StmtNode& node) {
+    node.value = with_operands(node.value, {make_expr(std::move(target)), node.value->operands[1]});
+  });
+}
+
+Stmt for_the_cache(const Stmt& nest) {
+  const Stmt unhinted = rewrite_stmts(nest, [](const Stmt& loop) {
+    if (loop->kind != StmtKind::Range || !streamed_store(loop) || !size_test(loop)) return loop;
+    return edited(loop, [](StmtNode& node) { node.marks.prefetches.clear(); });
+  });
+  return rewrite_stmts(unhinted, with_plain_store);
 }
 
 bool streams(const Stmt& stmt) { return contains_expr(stmt, is_streaming_store); }
@@ -114,14 +147,24 @@ class Fencer {
 
 Stmt streamed_store(const Stmt& loop) {
   const std::vector<Stmt>& body = loop->children[0]->children;
-  const auto found = std::ranges::find_if(body, [](const Stmt& stmt) {
-    return stmt->kind == StmtKind::Expression && stmt->condition && is_store(stmt->value) &&
-           stmt->value->operands[0]->facts.is_streamed;
-  });
+  const auto found = std::ranges::find_if(body, is_streamed_store);
   return found == body.end() ? nullptr : *found;
 }
 
-Stmt with_lines_streamed(const Stmt& body, const Strip& strip, const Expr& is_on, const Expr& shift) {
+Stmt with_versions_for_the_cache(const Stmt& code) {
+  if (code->kind == StmtKind::Range) {
+    const Expr is_large = size_test(code);
+    if (!is_large) return code;
+    return edited(if_then(is_large, code, for_the_cache(code)), [](StmtNode& node) {
+      node.comment = "Stores bypass the cache only if the grids exceed it.";
+    });
+  }
+  std::vector<Stmt> children = code->children;
+  for (Stmt& child : children) child = with_versions_for_the_cache(child);
+  return with_children(code, std::move(children));
+}
+
+Stmt with_lines_streamed(const Stmt& body, const Strip& strip, const Expr& shift) {
   std::vector<Stmt> statements = body->children;
   std::vector<Expr> streams;
   std::map<std::string, int> counts;
@@ -137,12 +180,14 @@ Stmt with_lines_streamed(const Stmt& body, const Strip& strip, const Expr& is_on
       statements[k] = declare(make_constant(stem + std::to_string(counts[stem]++), value->type), value);
       vectors.push_back(reference(statements[k]->variable));
     }
-    Expr pays = is_on;
-    for (const Expr& other : streams)
-      pays = binary("&&", pays, call_helper(kApart, int_type(), {unary("&", cell), unary("&", other)}));
+    Expr pays;
+    for (const Expr& other : streams) {
+      const Expr apart = call_helper(kApart, int_type(), {unary("&", cell), unary("&", other)});
+      pays = pays ? binary("&&", pays, apart) : apart;
+    }
     streams.push_back(cell);
-    statements[run.back()] =
-        block({statements[run.back()], evaluate(streaming_store(pays, cell, shift, vectors))});
+    statements[run.back()] = block(
+        {statements[run.back()], evaluate(streaming_store(pays ? pays : integer(1), cell, shift, vectors))});
   }
   return block(statements);
 }

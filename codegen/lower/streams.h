@@ -11,11 +11,14 @@ inline constexpr std::int64_t kLineBytes = 64;
 /// whether streaming pays.
 [[nodiscard]] Stmt streamed_store(const Stmt& loop);
 
+/// Each nest that streams only on large grids, twice under a test of their size. The version for grids that
+/// fit the cache has plain stores, and no prefetches in their loops.
+[[nodiscard]] Stmt with_versions_for_the_cache(const Stmt& code);
+
 /// Joins the vector stores of a strip that fill whole lines of a streamed row. They bypass the cache where
-/// `is_on` holds and the row is aligned. The strip has been moved back from its aligned place by `shift`
+/// the row is aligned. The strip has been moved back from its aligned place by `shift`
 /// iterations, and need only store what lies in both places.
-[[nodiscard]] Stmt with_lines_streamed(const Stmt& body, const Strip& strip, const Expr& is_on,
-                                       const Expr& shift);
+[[nodiscard]] Stmt with_lines_streamed(const Stmt& body, const Strip& strip, const Expr& shift);
 
 /// Orders streamed stores before anything that lets another thread read them, and before the code ends.
 [[nodiscard]] Stmt with_streams_fenced(const Stmt& code);

@@ -11,8 +11,8 @@ namespace floe::lower {
 struct Shape {
   int lanes = 1;
   int copies = 1;
-  Expr is_streaming = {};  ///< Whether its streamed stores bypass the cache; null if it has none.
-  Expr shift = {};         ///< How far the strip has been moved back from its aligned place; null for 0.
+  bool is_streaming = false;  ///< Its streamed stores bypass the cache.
+  Expr shift = {};            ///< How far the strip has been moved back from its aligned place; null for 0.
 
   [[nodiscard]] std::int64_t width() const { return std::int64_t{lanes} * copies; }
   /// In cells of the lvalue's type: a line if it streams, or else a vector.

@@ -1,5 +1,5 @@
 partial_sums("S1")
-register_tile({"x"}, {param("vectors", {1, 2})})
+register_tile({"x"}, {param("vectors", {2, 1})})
 stream("out")
 prefetch("in", "x", 512)
 parallel("y")

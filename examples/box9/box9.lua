@@ -1,3 +1,4 @@
+partial_sums("S0")
 vectorize("x")
 stream("out")
 prefetch("in", "x", 512)

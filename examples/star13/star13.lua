@@ -1,6 +1,6 @@
 -- The planes of a strip of rows stay in the second-level cache.
-permute{tile("y", param("rows", {64, 32})), "z"}
+permute{tile("y", param("rows", {32, 64})), "z"}
 parallel("z")
-vectorize("x")
+register_tile({"z", "x"}, {2, 1})
 stream("out")
 prefetch("in", "x", 512)

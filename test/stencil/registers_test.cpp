@@ -7,7 +7,7 @@ namespace {
 using testing::AllOf;
 using testing::Not;
 
-constexpr auto kNamedLoad = R"(const floe_f64x4 \w+_v\d+ = \*)";
+constexpr auto kNamedLoad = R"(const floe_f64x4 \w+_v\d+ = (floe_held_f64x4\()?\*)";
 
 constexpr auto kFlatStar = R"(void star(int n, int m, const double *w, const double *a, double *b) {
   for (int i = 1; i < n - 1; i++)
@@ -22,6 +22,7 @@ TEST(RegisterTile, SharesRowsAcrossStoresAndHoistsWeights) {
   EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("const double w_1 = w[1];"), Emits("floe_min(j_next, ")));
   // `p + m` in one copy is `p` in the next.
   EXPECT_EQ(count_of(result, kNamedLoad), 4);
+  EXPECT_EQ(count_of(result, R"(= floe_held_f64x4\()"), 4);
 }
 
 TEST(RegisterTile, TellsTheTimeLevelsOfOneArrayApart) {
@@ -166,9 +167,11 @@ TEST(Stream, FencesBeforeAThreadReportsItsProgress) {
 
 TEST(Stream, WaitsForLargeGridsAndPrefetchesOnlyTheLeadingRow) {
   const Compiled result = compile(kFlatStar, R"(vectorize("j") stream("b") prefetch("a", "j", 64))");
-  EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("const int is_large = 16.0 * "),
+  EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("if (floe_exceeds(16.0 * "),
                             Emits("floe_prefetch(a, i * m + j + m + 64, 0);")));
-  EXPECT_EQ(count_of(result, R"(floe_prefetch\(a,)"), 1);
+  // The version for small grids has none of the three.
+  for (const char* call : {R"(floe_prefetch\(a,)", R"(floe_stream2_f64x4\(1,)", R"(floe_fence\(\);)"})
+    EXPECT_EQ(count_of(result, call), 1) << call;
 }
 
 TEST(Stream, LeavesAloneWhatTheLoopReadsAgain) {

@@ -199,6 +199,15 @@ TEST(TimeTile, KeepsSevenPointsInThreeDimensionsUnder300Lines) {
   EXPECT_LE(std::ranges::count(result.code, '\n'), 300);
 }
 
+TEST(TimeTile, StartsNoThreadsAtSizesThatAnotherPieceTakes) {
+  const std::string stem = FLOE_SOURCE_DIR "/examples/wave/wave";
+  const Compiled result = compile(read_file(stem + ".c"), R"(
+    local _, large = split("t", "nz + ny + nx <= 240")
+    time_tile(large, {4, 2, 16}))");
+  EXPECT_THAT(result, RunsLikeSource());
+  EXPECT_EQ(count_of(result, R"(\} else \{\s+#pragma omp parallel)"), 1);
+}
+
 TEST(TimeTile, SaysHowToRewriteWhatItRefuses) {
   const auto with = [](const std::string& last) {
     return compile(R"(#include <string.h>
