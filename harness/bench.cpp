@@ -46,6 +46,8 @@ std::string describe(const Difference& difference) {
                      difference.element, difference.original);
 }
 
+RunOptions timed(int threads, Keep keep) { return {.threads = threads, .keep = keep, .is_timed = true}; }
+
 bool deserves_another_turn(const std::vector<Timing>& timings, std::size_t version) {
   const Timing& own = timings[version];
   if (!own.failure.empty() || own.seconds > kLongRunSeconds) return false;
@@ -124,7 +126,7 @@ class Bencher {
       for (std::size_t k = 0; k < versions_.size(); k++) {
         Timing& timing = measurement.timings[k];
         if (!deserves_another_turn(measurement.timings, k)) continue;
-        const Run run = rig_.run(versions_[k], trial, {.threads = threads, .is_timed = true});
+        const Run run = rig_.run(versions_[k], trial, timed(threads, Keep::Nothing));
         if (run.failure.empty()) timing.seconds = std::min(timing.seconds, run.seconds);
         if (!run.failure.empty()) note_failure(k, run, timing);
       }
@@ -146,7 +148,7 @@ class Bencher {
       if (!timing.failure.empty()) continue;
       const bool is_trusted = k > kTransformed && rig_.options().trusts_peers;
       const Keep keep = k == kOriginal ? Keep::AsExpected : is_trusted ? Keep::Nothing : Keep::AsActual;
-      const Run run = rig_.run(versions_[k], trial, {threads, keep, true});
+      const Run run = rig_.run(versions_[k], trial, timed(threads, keep));
       timing.seconds = run.seconds;
       if (!run.failure.empty()) {
         note_failure(k, run, timing);
@@ -198,10 +200,10 @@ class Bencher {
     const auto versions = make_versions(rig_, "exact", {"-O3", "-march=native", "-ffp-contract=off"});
     if (const std::string complaint = rig_.build(versions).back(); !complaint.empty()) {
       report_failed_build(complaint, report_.check);
-    } else if (const Run expected = rig_.run(versions[kOriginal], trial, {threads, Keep::AsExpected, true});
+    } else if (const Run expected = rig_.run(versions[kOriginal], trial, timed(threads, Keep::AsExpected));
                !expected.failure.empty()) {
       report_failed_original(expected, report_.check);
-    } else if (const Run actual = rig_.run(versions[kTransformed], trial, {threads, Keep::AsActual, true});
+    } else if (const Run actual = rig_.run(versions[kTransformed], trial, timed(threads, Keep::AsActual));
                !actual.failure.empty()) {
       report_failed_transformed(actual.failure, report_.check);
     } else if (const auto difference = rig_.compare(trial, report_.check.tolerance).difference) {

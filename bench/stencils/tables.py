@@ -81,10 +81,12 @@ def ratio_text(ratio: float | None) -> str:
     return f"{ratio:.2f}x" if ratio else "-"
 
 
-def share_text(row: Row, bandwidth: float) -> str:
-    """A sweep must move each cell of each array once, as the copy does."""
-    is_bound_by_memory = row.stencil.group in (Group.LOW_ORDER, Group.STARS)
-    return f"{row.floe * row.stencil.cell_bytes / bandwidth:.0%}" if is_bound_by_memory else ""
+def share_text(row: Row, options: argparse.Namespace, folder: Path) -> str:
+    """A sweep must move each cell of each array once, as the copy does. Bandwidth drifts, so it is timed anew."""
+    if row.stencil.group not in (Group.LOW_ORDER, Group.STARS):
+        return ""
+    bandwidth = memory_bandwidth(options, folder)
+    return f"{row.floe * row.stencil.cell_bytes / bandwidth:.0%} of {bandwidth / 1e9:.0f}"
 
 
 def summary(label: str, rows: Sequence[Row]) -> list[str]:
@@ -109,17 +111,16 @@ def stencil_table(options: argparse.Namespace, folder: Path) -> None:
             search_table(options, name, columns)
         return
 
-    bandwidth = memory_bandwidth(options, folder)
     rows = []
+    lines = [["example", "grid", *columns, "Floe", "Floe / best", "of copy's GB/s"]]
     for name in names:
         variants = [variant for variant in WINNERS[name] if peer_name(variant) in columns]
-        rows.append(measure(options, name, SUITE[name].shape, variants))
-    lines = [["example", "grid", *columns, "Floe", "Floe / best", "of bandwidth"]]
-    for row in rows:
+        row = measure(options, name, SUITE[name].shape, variants)
+        rows.append(row)
         grid = " x ".join(map(str, row.stencil.shape))
         rates = map(rate_text, [*map(row.peers.get, columns), row.floe])
-        lines.append([row.name, grid, *rates, ratio_text(row.lead), share_text(row, bandwidth)])
-    print_table(f"Gpoints/s on {options.threads} threads; memory copies at {bandwidth / 1e9:.1f} GB/s", lines)
+        lines.append([name, grid, *rates, ratio_text(row.lead), share_text(row, options, folder)])
+    print_table(f"Gpoints/s on {options.threads} threads", lines)
 
     groups = {group.value: [row for row in rows if row.stencil.group == group] for group in Group}
     means = [summary(label, members) for label, members in {**groups, "all": rows}.items() if members]

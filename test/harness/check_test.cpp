@@ -322,6 +322,14 @@ TEST(Bench, CountsTheWorkAndTimesPeersThatAreRight) {
   EXPECT_EQ(to_json(report)["measurements"][0]["timings"][0]["speedup"], 1);
 }
 
+TEST(Bench, RepeatsTheRegionInItsFirstTurn) {
+  const auto code = std::string(kScaleLoops) + "static int calls; if (++calls == 2) __builtin_trap();";
+  const BenchReport report =
+      bench(program_of(kScale), as_transformed(code), {.sizes = {{"n", "30"}, {"m", "20"}}, .rounds = 1});
+  EXPECT_EQ(report.check.verdict, Verdict::TransformedFailed);
+  EXPECT_EQ(report.check.trials.back().purpose, "timed");
+}
+
 TEST(Bench, ChecksTheTimedSizeToo) {
   const auto code = std::string(kScaleLoops) + "if (n > 500) A[500][1] = 7;";
   const BenchReport report =
