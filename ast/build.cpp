@@ -82,6 +82,14 @@ bool is_comparison(const Expr& expr) {
   return expr->kind == ExprKind::Binary && kOperators.contains(expr->text);
 }
 
+bool is_logical(const Expr& expr) {
+  return expr->kind == ExprKind::Binary && (expr->text == "&&" || expr->text == "||");
+}
+
+bool may_skip_operands(const Expr& expr) {
+  return expr->kind == ExprKind::Conditional || expr->kind == ExprKind::Verbatim || is_logical(expr);
+}
+
 bool is_conversion(const Expr& expr) {
   return expr->kind == ExprKind::Cast || expr->kind == ExprKind::Convert;
 }

@@ -18,6 +18,9 @@ namespace floe {
 
 [[nodiscard]] bool is_bit_field(const Expr& expr);
 [[nodiscard]] bool is_comparison(const Expr& expr);
+[[nodiscard]] bool is_logical(const Expr& expr);  ///< `&&` or `||`.
+/// Whether the node may leave an operand unevaluated: `?:`, `&&`, `||`, or text that Floe does not look into.
+[[nodiscard]] bool may_skip_operands(const Expr& expr);
 [[nodiscard]] bool is_conversion(const Expr& expr);  ///< Printed or not.
 
 [[nodiscard]] Variable make_variable(std::string name, Type type);

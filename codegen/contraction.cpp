@@ -8,6 +8,7 @@
 #include "ast/build.h"
 #include "ast/index.h"
 #include "ast/rewrite.h"
+#include "codegen/lower/simd.h"
 #include "polyhedral/expansion.h"
 #include "polyhedral/isl.h"
 #include "polyhedral/isl_expr.h"
@@ -17,7 +18,6 @@
 namespace floe {
 namespace {
 
-constexpr std::int64_t kCacheLineBytes = 64;
 /// Padding a row of this many bytes to whole cache lines adds less than a quarter.
 constexpr std::int64_t kShortestPaddedRow = 256;
 
@@ -206,14 +206,14 @@ class Contractor {
     Window& row = windows.back();
     const std::int64_t bytes = array_->root->type->bytes;
     const bool is_long =
-        bytes > 0 && kCacheLineBytes % bytes == 0 &&
+        bytes > 0 && lower::kLineBytes % bytes == 0 &&
         index_constant(row.extent).value_or(kShortestPaddedRow) * bytes >= kShortestPaddedRow;
     if (row.is_rolling) return;
     if (array_->padding > 0 || windows.size() < 2 || !is_long) {
       row.extent = index_add(row.extent, array_->padding);
       return;
     }
-    const std::int64_t line = kCacheLineBytes / bytes;
+    const std::int64_t line = lower::kLineBytes / bytes;
     const std::int64_t lead = as_constant(row.origin.mod(line).intersect_domain(iterations)).value_or(0);
     row.origin = row.origin.add_constant(-lead);
     row.extent = index_multiply(integer(line),

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "ast/build.h"
 #include "ast/rewrite.h"
 
 namespace floe::harness {
@@ -30,9 +31,18 @@ long double load_real(std::string_view bytes) {
 }
 
 template <typename Signed>
-std::string integer_text(std::string_view bytes, bool is_signed) {
-  return is_signed ? std::to_string(load<Signed>(bytes))
-                   : std::to_string(load<std::make_unsigned_t<Signed>>(bytes));
+long double load_as(std::string_view bytes, bool is_signed) {
+  if (is_signed) return load<Signed>(bytes);
+  return load<std::make_unsigned_t<Signed>>(bytes);
+}
+
+/// On the 64-bit targets, a `long double` holds every such integer.
+long double load_integer(CellKind kind, std::string_view bytes) {
+  const bool is_signed = kind == CellKind::Signed;
+  if (bytes.size() == 1) return load_as<std::int8_t>(bytes, is_signed);
+  if (bytes.size() == 2) return load_as<std::int16_t>(bytes, is_signed);
+  return bytes.size() == 4 ? load_as<std::int32_t>(bytes, is_signed)
+                           : load_as<std::int64_t>(bytes, is_signed);
 }
 
 std::string value_text(CellKind kind, std::string_view bytes) {
@@ -48,10 +58,7 @@ std::string value_text(CellKind kind, std::string_view bytes) {
     case CellKind::Opaque:
       return "the bytes " + llvm::toHex(llvm::StringRef(bytes));
     default:
-      if (bytes.size() == 1) return integer_text<std::int8_t>(bytes, kind == CellKind::Signed);
-      if (bytes.size() == 2) return integer_text<std::int16_t>(bytes, kind == CellKind::Signed);
-      if (bytes.size() == 4) return integer_text<std::int32_t>(bytes, kind == CellKind::Signed);
-      return integer_text<std::int64_t>(bytes, kind == CellKind::Signed);
+      return fmt::format("{:.0f}", load_integer(kind, bytes));
   }
 }
 
@@ -94,12 +101,32 @@ std::string element_name(const Cells& cells, const Layout& layout, std::int64_t 
   return cells.root + text;
 }
 
+struct Tolerance {
+  double relative = 0;
+  bool allows_one_off = false;  ///< For integers: a floating value near a whole number may round either way.
+};
+
+bool rounds_to_integers(const Subject& subject) {
+  bool is_found = false;
+  visit_exprs(subject.region().body, [&](const Expr& expr) {
+    const bool converts =
+        is_conversion(expr) || expr->kind == ExprKind::Call || expr->kind == ExprKind::Assign;
+    is_found |= converts && is_integer(expr->type) && !expr->operands.empty() &&
+                expr->operands.back()->type->kind == TypeKind::Floating;
+  });
+  return is_found;
+}
+
 /// Adds to the counts, and gives the offset of the first value that differs.
-std::optional<std::size_t> compare_values(const States& states, std::size_t bytes, bool is_real,
-                                          double tolerance, Comparison& counts) {
+std::optional<std::size_t> compare_values(const States& states, std::size_t bytes, CellKind kind,
+                                          Tolerance tolerance, Comparison& counts) {
+  const bool is_real = kind == CellKind::Floating || kind == CellKind::Complex;
+  const bool is_rounded =
+      tolerance.allows_one_off && (kind == CellKind::Signed || kind == CellKind::Unsigned);
   counts.compared += static_cast<std::int64_t>(states.expected.size() / bytes);
   if (states.before == states.expected && states.expected == states.actual) return {};
-  const long double typical = is_real && tolerance > 0 ? typical_magnitude(states.expected, bytes) : 0;
+  const long double typical =
+      is_real && tolerance.relative > 0 ? typical_magnitude(states.expected, bytes) : 0;
   for (std::size_t offset = 0; offset < states.expected.size(); offset += bytes) {
     const std::string_view expected = states.expected.substr(offset, bytes);
     const std::string_view actual = states.actual.substr(offset, bytes);
@@ -108,17 +135,18 @@ std::optional<std::size_t> compare_values(const States& states, std::size_t byte
       if (is_real && !std::isfinite(load_real(expected))) counts.non_finite++;
     }
     if (expected == actual) continue;
-    if (!is_real || !is_close(load_real(expected), load_real(actual), tolerance, typical)) return offset;
+    if (is_rounded && std::abs(load_integer(kind, expected) - load_integer(kind, actual)) <= 1) continue;
+    if (!is_real || !is_close(load_real(expected), load_real(actual), tolerance.relative, typical))
+      return offset;
   }
   return {};
 }
 
 void compare_cells(const Input& input, const Cells& cells, const Layout& layout, const States& states,
-                   double tolerance, Comparison& comparison) {
+                   Tolerance tolerance, Comparison& comparison) {
   const bool is_complex = cells.kind == CellKind::Complex;
   const std::size_t bytes = cell_bytes(cells) / (is_complex ? 2 : 1);
-  const auto offset =
-      compare_values(states, bytes, is_complex || cells.kind == CellKind::Floating, tolerance, comparison);
+  const auto offset = compare_values(states, bytes, cells.kind, tolerance, comparison);
   if (!offset) return;
   std::string element = element_name(cells, layout, static_cast<std::int64_t>(*offset) / cell_bytes(cells));
   if (input.scope == Scope::Result) element.replace(0, cells.root.size(), "the returned value");
@@ -161,6 +189,7 @@ Comparison compare_states(const Subject& subject, const Layout& layout, const St
   if (states.before.size() != total || states.expected.size() != total || states.actual.size() != total) {
     throw Refusal("the driver's results are incomplete", subject.region().location);
   }
+  const Tolerance allowed{tolerance, tolerance > 0 && rounds_to_integers(subject)};
   Comparison comparison;
   std::size_t offset = 0;
   for (const Input& input : subject.inputs) {
@@ -169,7 +198,7 @@ Comparison compare_states(const Subject& subject, const Layout& layout, const St
       const States part{states.before.substr(offset, bytes), states.expected.substr(offset, bytes),
                         states.actual.substr(offset, bytes)};
       offset += bytes;
-      if (cells.is_compared) compare_cells(input, cells, layout, part, tolerance, comparison);
+      if (cells.is_compared) compare_cells(input, cells, layout, part, allowed, comparison);
       if (comparison.difference) return comparison;
     }
   }

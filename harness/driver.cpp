@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "ast/build.h"
+#include "ast/literals.h"
 #include "ast/print.h"
 #include "ast/rewrite.h"
 #include "harness/layout.h"
@@ -76,10 +77,21 @@ std::vector<std::string> names_in(const Subject& subject, Scope scope) {
 }
 
 bool is_passed_by_address(const Input& input) {
-  return input.scope != Scope::File && input.scope != Scope::Result;
+  return input.scope != Scope::File && input.scope != Scope::Result && input.variable->entries.empty();
+}
+
+/// The transformed code may hold a constant table's entries as literals.
+std::string table_copy(const Variable& table) {
+  Type entry = table->type;
+  while (entry->element) entry = entry->element;
+  std::vector<std::string> entries;
+  for (const double number : table->entries) entries.push_back(to_c(literal(number, entry)));
+  return fmt::format("  {} = {{{}}};\n", declaration_to_c(table->type, table->name),
+                     fmt::join(entries, ", "));
 }
 
 std::string copy_in(const Variable& variable, const Region& region, std::size_t slot) {
+  if (!variable->entries.empty()) return table_copy(variable);
   if (variable->type->kind == TypeKind::Array) {
     return fmt::format("  {0};\n  __builtin_memcpy({1}, floe_test_state[{2}], sizeof {1});\n",
                        writable_declaration(variable), variable->name, slot);

@@ -112,8 +112,7 @@ class Slicer {
     if (!expr) return block({});
     const std::vector<Expr>& operands = expr->operands;
     std::vector<Stmt> probes;
-    const bool is_logical = expr->kind == ExprKind::Binary && (expr->text == "&&" || expr->text == "||");
-    if (is_logical || expr->kind == ExprKind::Conditional) {
+    if (is_logical(expr) || expr->kind == ExprKind::Conditional) {
       const Stmt then = probes_in(expr->text == "||" ? nullptr : operands[1]);
       const Stmt otherwise = probes_in(expr->text == "&&" ? nullptr : operands.back());
       probes.push_back(probes_in(operands[0]));

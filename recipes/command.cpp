@@ -95,7 +95,8 @@ class Binder {
     if (given.size() > declared.size())
       refuse(fmt::format("{} takes at most {} argument{}, not {}", command_.name, declared.size(),
                          declared.size() == 1 ? "" : "s", given.size()));
-    given.resize(declared.size());
+    const bool skips_to_options = skips_to_the_options(given);
+    given.insert(given.end() - (skips_to_options ? 1 : 0), declared.size() - given.size(), Value());
     for (std::size_t k = 0; k < declared.size(); ++k) bind(declared[k], given[k]);
     return std::move(bound_);
   }
@@ -103,6 +104,14 @@ class Binder {
  private:
   [[nodiscard]] bool takes_rest() const {
     return !command_.arguments.empty() && command_.arguments.back().count == Count::Rest;
+  }
+
+  /// Whether the last value is the options, and stands in the place of an optional argument before them.
+  [[nodiscard]] bool skips_to_the_options(const Values& given) const {
+    if (given.empty() || command_.arguments.back().kind != ArgumentKind::Options) return false;
+    const Argument& in_place = command_.arguments[given.size() - 1];
+    return in_place.is_optional && fits(given.back(), ArgumentKind::Options) &&
+           !fits(given.back(), in_place.kind) && !given.back().as<Table>()->fields.empty();
   }
 
   [[noreturn]] void refuse(const std::string& message, const std::string& help = "") const {

@@ -287,7 +287,7 @@ Expr Translator::loaded(const clang::ImplicitCastExpr* source) {
   const clang::Expr* lvalue = source->getSubExpr();
   const clang::VarDecl* declaration = named_variable(lvalue->IgnoreParens());
   if (declaration && !declaration->hasLocalStorage() && !declaration->isWeak() &&
-      !is_in_region(declaration->getLocation()) && constant_value(source, ast_)) {
+      !counts_as_local(declaration) && constant_value(source, ast_)) {
     const bool keeps_name = can_name(declaration, source->getExprLoc());
     return spelt_constant(source, keeps_name ? reserve_names_in(declaration->getNameAsString()) : "");
   }
@@ -334,12 +334,31 @@ Expr Translator::operation(const clang::Expr* source) {
     return node(ExprKind::Conditional, source, "",
                 {expr(choice->getCond()), expr(choice->getTrueExpr()), expr(choice->getFalseExpr())});
   }
+  if (const auto* size = dyn_cast<clang::UnaryExprOrTypeTraitExpr>(source)) {
+    const bool is_pure = size->isArgumentType() || !size->getArgumentExpr()->HasSideEffects(ast_);
+    return size->getKind() == clang::UETT_SizeOf && is_pure ? size_of(size->getTypeOfArgument()) : nullptr;
+  }
   if (const auto* cast = dyn_cast<clang::CStyleCastExpr>(source)) {
     return node(ExprKind::Cast, source, "", {expr(cast->getSubExpr())});
   }
   const auto* element = dyn_cast<clang::ArraySubscriptExpr>(source);
   if (!element || !element->getBase()->getType()->isPointerType()) return {};
   return node(ExprKind::Index, source, "", {expr(element->getBase()), expr(element->getIdx())});
+}
+
+/// The product of the extents and the element's size; null if an extent's text no longer stands for it.
+Expr Translator::size_of(clang::QualType source) {
+  const Type size = type(ast_.getSizeType());
+  if (source->isConstantSizeType()) {
+    return make_expr({.kind = ExprKind::Integer,
+                      .type = size,
+                      .text = "sizeof(" + declaration_to_c(type(source), "") + ")",
+                      .value = ast_.getTypeSizeInChars(source).getQuantity()});
+  }
+  const auto* array = ast_.getAsVariableArrayType(source);
+  const clang::Expr* extent = array ? array->getSizeExpr() : nullptr;
+  const Expr element = extent && keeps_its_value(extent) ? size_of(array->getElementType()) : nullptr;
+  return element ? binary("*", element, convert(size, expr(extent))) : nullptr;
 }
 
 Expr Translator::member(const clang::MemberExpr* source) {

@@ -317,7 +317,8 @@ void add_underlying_exprs(const clang::Stmt* node, std::set<const void*>& visite
   if (const auto* variable = dyn_cast<clang::VarDecl>(reference->getDecl())) {
     add_layout_exprs(written_type(variable), visited, exprs);
     const clang::QualType type = variable->getType();
-    if (type.isConstQualified() && type->isIntegerType()) exprs.push_back(variable->getAnyInitializer());
+    if ((type.isConstQualified() && type->isIntegerType()) || !table_entries(variable).empty())
+      exprs.push_back(variable->getAnyInitializer());
   } else if (const auto* list = dyn_cast<clang::EnumDecl>(reference->getDecl()->getDeclContext())) {
     add_declared_exprs(list, exprs);
   }

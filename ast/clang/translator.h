@@ -65,6 +65,8 @@ class Translator {
   Expr loaded(const clang::ImplicitCastExpr* source);
   Expr implicit_cast(const clang::ImplicitCastExpr* source);
   Expr operation(const clang::Expr* source);
+  Expr size_of(clang::QualType source);
+  bool counts_as_local(const clang::VarDecl* declaration) const;
   Expr member(const clang::MemberExpr* source);
   Expr call(const clang::CallExpr* source);
   std::shared_ptr<const Callee> callee(const clang::FunctionDecl* function);

@@ -217,20 +217,28 @@ Type Translator::declared_type(const clang::VarDecl* declaration) {
   return std::make_shared<const TypeNode>(std::move(pointer));
 }
 
+/// The region's own variables and the function's constant integers. Those that are static are constants,
+/// which any number of copies can stand for.
+bool Translator::counts_as_local(const clang::VarDecl* declaration) const {
+  const clang::QualType source = declaration->getType();
+  return is_in_region(declaration->getLocation()) ||
+         (declaration->isStaticLocal() && site_.function->Encloses(declaration->getDeclContext()) &&
+          source.isConstQualified() && source->isIntegerType());
+}
+
 Variable Translator::variable(const clang::VarDecl* declaration) {
   declaration = declaration->getCanonicalDecl();
   if (const auto known = variable_of_.find(declaration); known != variable_of_.end()) return known->second;
   const bool is_own = is_in_region(declaration->getLocation());
-  const Variable result = std::make_shared<const VariableNode>(VariableNode{
-      .name = declaration->getNameAsString(),
-      .type = declared_type(declaration),
-      // A static that the region may declare is a constant, which any number of copies can stand for.
-      .storage = is_own ? Storage::Local : storage_of(declaration),
-      .is_addressed = uses_.is_addressed(declaration) ||
-                      (!declaration->hasLocalStorage() && !declaration->isStaticLocal() &&
-                       declaration->isExternallyVisible()),
-      .location = unit_.locate(declaration->getLocation()),
-      .entries = table_entries(declaration)});
+  const Variable result = std::make_shared<const VariableNode>(
+      VariableNode{.name = declaration->getNameAsString(),
+                   .type = declared_type(declaration),
+                   .storage = counts_as_local(declaration) ? Storage::Local : storage_of(declaration),
+                   .is_addressed = uses_.is_addressed(declaration) ||
+                                   (!declaration->hasLocalStorage() && !declaration->isStaticLocal() &&
+                                    declaration->isExternallyVisible()),
+                   .location = unit_.locate(declaration->getLocation()),
+                   .entries = table_entries(declaration)});
   variable_of_.emplace(declaration, result);
   const bool is_callees =
       declaration->hasLocalStorage() && !site_.function->Encloses(declaration->getDeclContext());

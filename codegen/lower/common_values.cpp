@@ -10,7 +10,7 @@ namespace {
 
 /// Beyond this many values waiting for their next use, registers would spill: loading again is cheaper.
 /// There are 16 of them, or 32 with 64-byte vectors.
-int most_live(const Expr& value) { return value->type->bytes == 64 ? 24 : 12; }
+int most_live(const Expr& value) { return value->type->bytes == kWidestVectorBytes ? 24 : 12; }
 
 bool is_worth_naming(const Expr& expr) {
   const bool is_splat =

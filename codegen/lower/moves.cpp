@@ -64,7 +64,7 @@ Expr every_other(const Type& vector, const Expr& cell) {
 Expr shifted(const Expr& low, const Expr& high, std::int64_t lanes) {
   const Type& type = low->type;
   std::vector<Variant> variants;
-  if (type->bytes == 64 && type->element->bytes >= 4)
+  if (type->bytes == kWidestVectorBytes && type->element->bytes >= 4)
     variants.push_back(
         {"defined __AVX512F__ && !defined __clang__",
          fmt::format("(({{V}})__builtin_ia32_align{0}512_mask( \\\n  {1}(b), {1}(a), n, {1}(a), -1))",
@@ -84,7 +84,7 @@ Expr in_register(const Expr& vector) {
 }
 
 bool can_stream(const Type& vector) {
-  return vector->element->bytes >= 4 && vector->bytes >= 16 && vector->bytes <= 64;
+  return vector->element->bytes >= 4 && vector->bytes >= 16 && vector->bytes <= kWidestVectorBytes;
 }
 
 Expr streaming_store(const Expr& is_on, const Expr& cell, const Expr& shift,

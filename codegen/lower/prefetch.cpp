@@ -79,8 +79,7 @@ class Collector {
   void scan(const Expr& expr, bool is_guarded) {
     if (const Expr cell = first_cell(expr)) add(cell, expr->type->bytes, is_guarded);
     if (expr->kind == ExprKind::Index && !expr->type->element) add(expr, expr->type->bytes, is_guarded);
-    const bool may_skip =
-        expr->kind == ExprKind::Conditional || expr->text == "&&" || expr->text == "||" || expr->callee;
+    const bool may_skip = may_skip_operands(expr) || expr->callee;
     for (const Expr& operand : expr->operands) scan(operand, is_guarded || may_skip);
   }
 

@@ -115,9 +115,7 @@ class Rotation {
     if (expr->kind == ExprKind::Index && root_variable(expr) == root_ &&
         are_apart(expr->operands[0], cell_->operands[0]))
       return expr;
-    const bool is_conditional =
-        expr->kind == ExprKind::Conditional || expr->text == "&&" || expr->text == "||";
-    if (expr->variable == root_ || (is_conditional && mentions(expr, root_)) ||
+    if (expr->variable == root_ || (may_skip_operands(expr) && mentions(expr, root_)) ||
         (is_store(expr) && offset_of(start_of(expr->operands[0]))))
       is_possible_ = false;
     std::vector<Expr> operands = expr->operands;

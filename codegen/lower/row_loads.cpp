@@ -67,7 +67,7 @@ class RowRotator {
  private:
   [[nodiscard]] bool is_candidate(const Expr& part, Position position) const {
     const Expr cell = is_vector_in_memory(part) ? first_cell(part) : nullptr;
-    return cell && position.is_sure && !position.is_place && part->type->bytes == kLineBytes &&
+    return cell && position.is_sure && !position.is_place && part->type->bytes == kWidestVectorBytes &&
            is_steady(part, loop_->loop) && follows_counter(cell, loop_, changed_);
   }
 

@@ -37,7 +37,7 @@ HelperPointer any_macro(const Type& mask) {
     variants.push_back(
         {mask->bytes == 16 ? "defined __SSE2__" : "defined __AVX2__",
          fmt::format("(__builtin_ia32_pmovmskb{}({}(m)) != 0)", 8 * mask->bytes, native("char", mask))});
-  if (mask->bytes == 64 && mask->element->bytes >= 4)
+  if (mask->bytes == kWidestVectorBytes && mask->element->bytes >= 4)
     variants.push_back({"defined __AVX512DQ__", "(" + mask_bits(mask, "m") + " != 0)"});
   variants.push_back({"", statements({"const {V} floe_bits = (m);", "{E} floe_seen = 0;",
                                       each_lane("floe_seen |= floe_bits[floe_l];"), "floe_seen != 0;"})});
@@ -46,11 +46,11 @@ HelperPointer any_macro(const Type& mask) {
 
 /// The x86 instruction that loads or stores the lanes of `floe_m` at `p`, if there is one.
 std::vector<Variant> masked_move(const Type& type, bool is_store) {
-  if (type->element->bytes < 4 || type->bytes < 16 || type->bytes > 64) return {};
+  if (type->element->bytes < 4 || type->bytes < 16 || type->bytes > kWidestVectorBytes) return {};
   const bool is_wide = type->element->bytes == 8;
   const char* verb = is_store ? "store" : "load";
   const std::string integers = native_integers(type);
-  if (type->bytes == 64)
+  if (type->bytes == kWidestVectorBytes)
     return {{"defined __AVX512DQ__",
              fmt::format("__builtin_ia32_{}dqu{}i512_mask((void *)(p), {}floe_v, {})", verb,
                          is_wide ? 'd' : 's', integers, mask_bits(type, "floe_m"))}};
@@ -65,7 +65,7 @@ HelperPointer sqrt_macro(const Type& type) {
   std::vector<Variant> variants;
   if (type->bytes == 16) variants.push_back({"defined __SSE2__", "(" + builtin + "(v))"});
   if (type->bytes == 32) variants.push_back({"defined __AVX__", "(" + builtin + "256(v))"});
-  if (type->bytes == 64) {
+  if (type->bytes == kWidestVectorBytes) {
     // The last argument asks for the current rounding mode.
     variants.push_back({"defined __AVX512F__ && defined __clang__", "(" + builtin + "512(v, 4))"});
     variants.push_back({"defined __AVX512F__", "(" + builtin + "512_mask(v, ({V}){{0}}, -1, 4))"});

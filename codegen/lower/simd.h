@@ -7,6 +7,10 @@
 
 namespace floe::lower {
 
+inline constexpr std::int64_t kLineBytes = 64;
+/// AVX-512's. These vectors come with 32 registers, mask registers, and shuffles across all their lanes.
+inline constexpr std::int64_t kWidestVectorBytes = 64;
+
 /// Whether vectors of this type exist.
 [[nodiscard]] bool is_lane_type(const Type& type);
 /// It has the alignment of its elements and may alias them, so it can be laid over any part of an array.

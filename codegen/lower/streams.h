@@ -5,8 +5,6 @@
 
 namespace floe::lower {
 
-inline constexpr std::int64_t kLineBytes = 64;
-
 /// The first of the Range's own statements that assigns to a streamed cell, or null. Its `condition` says
 /// whether streaming pays.
 [[nodiscard]] Stmt streamed_store(const Stmt& loop);

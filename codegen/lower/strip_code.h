@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/lower/facts.h"
+#include "codegen/lower/simd.h"
 #include "codegen/lower/streams.h"
 
 namespace floe::lower {

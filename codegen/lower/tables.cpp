@@ -118,7 +118,8 @@ Expr look_up(const Type& vector, const Expr& table, const Expr& indices) {
   const Expr singly = gather(vector, table, indices);
   const std::int64_t entries = sure_entries(table);
   const std::int64_t lanes = lanes_of(vector);
-  if (vector->bytes != 64 || vector->element->bytes < 4 || entries < 1 || entries > lanes * lanes)
+  if (vector->bytes != kWidestVectorBytes || vector->element->bytes < 4 || entries < 1 ||
+      entries > lanes * lanes)
     return singly;
   const PermutationTree tree(vector, entries);
   const Type wrapping = vector_of(integer_type(vector->element->bytes, false), lanes_of(vector));

@@ -18,8 +18,7 @@ bool may_skip(const Expr& expr, std::size_t operand) {
   if (is_helper_call(expr) && expr->callee->effects != Effects::None)
     return expr->operands[operand]->type->kind == TypeKind::Pointer &&
            !is_unary(expr->operands[operand], "&");
-  return operand > 0 && (expr->kind == ExprKind::Conditional ||
-                         (expr->kind == ExprKind::Binary && (expr->text == "&&" || expr->text == "||")));
+  return operand > 0 && may_skip_operands(expr);
 }
 
 bool wants_place(const Expr& expr, std::size_t operand, Position position) {

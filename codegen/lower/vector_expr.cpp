@@ -16,10 +16,6 @@ namespace {
 constexpr int kLongestList = 8;
 constexpr int kWidestGather = 16;
 
-bool is_logical(const Expr& expr) {
-  return expr->kind == ExprKind::Binary && (expr->text == "&&" || expr->text == "||");
-}
-
 bool is_negation(const Expr& expr) { return expr->kind == ExprKind::Unary && expr->text == "!"; }
 
 bool has_lane_operands(const Expr& expr) {

@@ -141,8 +141,7 @@ class MentionFinder {
       operands[0] = lvalue(operands[0], expr->text == "=" ? Use::Write : Use::Update);
     } else if (expr->kind == ExprKind::Unary && expr->text == "&" && is_lvalue(operands[0])) {
       operands[0] = lvalue(operands[0], Use::Address);
-    } else if (expr->kind == ExprKind::Conditional ||
-               (expr->kind == ExprKind::Binary && (expr->text == "&&" || expr->text == "||"))) {
+    } else if (expr->kind == ExprKind::Conditional || is_logical(expr)) {
       const std::function<void()> skip = [] {};
       operands[0] = either(expr->operands[0], expr->text == "||" ? skip : read_operand(1),
                            expr->text == "&&" ? skip : read_operand(operands.size() - 1));
@@ -193,7 +192,10 @@ class MentionFinder {
     if (expr->type->is_volatile || (path && path->root->storage == Storage::ThreadLocal))
       imply({.is_ordered = true, .text = to_c(expr), .location = expr->location});
     if (!path || !stores_.has_stable_pointers(*path, During::Sweep)) {
-      if (use != Use::Address) imply({true, writes, false, to_c(expr), expr->location});
+      const bool is_in_string = expr->kind == ExprKind::Index &&
+                                expr->operands[0]->kind == ExprKind::Constant &&
+                                expr->operands[0]->type->kind == TypeKind::Array;
+      if (use != Use::Address && !is_in_string) imply({true, writes, false, to_c(expr), expr->location});
       return with_parts_read(expr);
     }
     if (locals_.contains(path->root)) return with_parts_read(expr);

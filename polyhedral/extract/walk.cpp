@@ -69,10 +69,12 @@ class Walker {
   }
 
   void assume_value(const Variable& variable, std::int64_t value) {
-    if (stores_.may_change({variable})) return values_.set(variable, cast(variable->type, integer(value)));
-    const auto parameter = reader_.value(reference(variable), {{}, all_tuples(0)});
+    const bool may_change = stores_.may_change({variable});
+    const auto parameter =
+        may_change ? std::nullopt : reader_.value(reference(variable), {{}, all_tuples(0)});
     if (parameter)
       kernel_.context = kernel_.context.intersect(parameter->eq_set(constant_function(0, value)).params());
+    if (may_change || variable->type->is_const) values_.set(variable, cast(variable->type, integer(value)));
   }
 
   void walk(const Stmt& stmt, const Surroundings& around, Nodes& out) {

@@ -14,7 +14,9 @@ local function fuse_soonest(earlier, later)
     local is_legal, joined = try(fuse_with_lag, earlier, later, lag)
     if is_legal then return joined end
   end
-  return fuse(earlier, later) -- For its refusal.
+  local _, reason = try(fuse, earlier, later)
+  error(("slide finds no lag that lets the stages share a loop; if one has fewer rows, scale() it first\n%s")
+    :format(reason), 0)
 end
 
 ---Fuses sibling loops, shifting each by just as much as the stages before it need. What passes between them

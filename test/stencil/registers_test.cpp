@@ -304,5 +304,24 @@ TEST(RegisterTile, UnrollsNestedTapLoopsInEitherOrder) {
               AllOf(RunsLikeSource(), Emits("w[2][2]")));
 }
 
+TEST(Stream, TakesItsOptionsWithoutALoopAndLeavesAStagesBufferAlone) {
+  constexpr auto kFlux = R"(void flux(int n, int m, const double u[n][m], double f[n][m], double out[n][m]) {
+    for (int y = 1; y < n; y++)
+      for (int x = 0; x < m; x++) f[y][x] = u[y][x] + u[y - 1][x];
+    for (int y = 1; y < n - 1; y++)
+      for (int x = 0; x < m; x++) out[y][x] = f[y + 1][x] - f[y][x];
+  })";
+  EXPECT_THAT(compile(kFlux, R"(vectorize("S1.x") stream("out", {always = true}))"),
+              AllOf(Emits("floe_stream"), testing::Not(Emits("floe_exceeds")), RunsLikeSource()));
+  EXPECT_THAT(compile(kFlux, R"(compute_at("f", tile("S1.y", 4)) stream("f"))"), RunsLikeSource());
+}
+
+TEST(LookUps, TakeAStringAsTheirTable) {
+  constexpr auto kDigits = R"(void digits(int n, const unsigned char *in, char *out) {
+    for (int i = 0; i < n; i++) out[i] = "0123456789abcdef"[in[i] & 15];
+  })";
+  EXPECT_THAT(compile(kDigits, R"(vectorize("i") parallel("i"))"), RunsLikeSource());
+}
+
 }  // namespace
 }  // namespace floe::test

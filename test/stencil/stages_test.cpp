@@ -166,5 +166,18 @@ TEST(Rolling, KeepsTheBarrierBeforeALevelIsUsedAgain) {
   EXPECT_THAT(result, AllOf(RunsLikeSource(), Not(Emits("nowait"))));
 }
 
+TEST(Slide, AsksForAScaleBetweenStagesOfDifferentRates) {
+  constexpr auto kHalve = R"(void halve(int n, int m, const float in[2 * n][m], float out[n][m]) {
+    float squares[2 * n][m];
+    for (int y = 0; y < 2 * n; y++)
+      for (int x = 0; x < m; x++) squares[y][x] = in[y][x] * in[y][x];
+    for (int y = 0; y < n; y++)
+      for (int x = 0; x < m; x++) out[y][x] = squares[2 * y][x] + squares[2 * y + 1][x];
+  })";
+  EXPECT_THAT(compile(kHalve, R"(slide("S0.y", "S1.y"))"),
+              IsRefusedWith({"scale() it first", "would read squares["}));
+  EXPECT_THAT(compile(kHalve, R"(scale("S1.y", 2) slide("S0.y", "S1.y"))"), RunsLikeSource());
+}
+
 }  // namespace
 }  // namespace floe::test

@@ -298,5 +298,71 @@ TEST(PartialSums, LeavesItsRowOutOfACollapse) {
               AllOf(RunsLikeSource(), Emits("omp parallel for"), Not(Emits("collapse"))));
 }
 
+/// A 3 x 3 filter that adds up `term` in an accumulator of that type.
+std::string filter(const std::string& before, const std::string& accumulator, const std::string& term,
+                   const std::string& result = "s") {
+  return "#include <stdlib.h>\nvoid filter(int n, int m, const unsigned char in[n][m], long out[n][m]) {\n" +
+         before + "\nfor (int y = 1; y < n - 1; y++) for (int x = 1; x < m - 1; x++) {\n" + accumulator +
+         " s = 100;\nfor (int j = -1; j <= 1; j++) for (int i = -1; i <= 1; i++) s += " + term +
+         ";\nout[y][x] = " + result + ";\n}}";
+}
+
+const std::string kShare = R"(partial_sums("S1") vectorize("x"))";
+
+TEST(PartialSums, SharesSumsThatWrapInANarrowAccumulator) {
+  for (const char* type : {"unsigned char", "signed char", "unsigned short", "short"})
+    EXPECT_THAT(compile(filter("", type, "(300 - 7 * abs(j)) * in[y + j][x + i]"), kShare),
+                AllOf(Emits("floe_shift_u32"), RunsLikeSource()))
+        << type;
+}
+
+TEST(PartialSums, KeepsAWrapThatIsNarrowerThanTheAccumulator) {
+  const std::string wrapped = "in[y + j][x + i] + (unsigned char)(in[y + j][x] + 3 * in[y][x + i])";
+  for (const char* type : {"short", "int", "long"})
+    EXPECT_THAT(compile(filter("", type, wrapped), kShare), RunsLikeSource()) << type;
+}
+
+TEST(PartialSums, WidensSignedProductsButNotThoseThatMayWrap) {
+  EXPECT_THAT(compile(filter("", "long", "in[y + j][x + i] * (abs(i) - 2)"), kShare),
+              AllOf(Emits("floe_shift_u64"), RunsLikeSource()));
+  EXPECT_THAT(compile(filter("", "long", "in[y + j][x + i] + (long)(in[y + j][x + i] * 500000000u)"), kShare),
+              RunsLikeSource());
+}
+
+TEST(PartialSums, TakesTheFunctionsOwnTablesAndRadius) {
+  for (const std::string storage : {"const", "static const"}) {
+    const std::string source = "void mean(int n, int m, const int in[n][m], int out[n][m]) {\n" + storage +
+                               " int R = 1, w[3][3] = {{1, 2, 1}, {-2, 4, -2}, {1, 2, 1}};" + R"(
+      for (int y = R; y < n - R; y++)
+        for (int x = R; x < m - R; x++) {
+          int s = 0;
+          for (int j = -R; j <= R; j++)
+            for (int i = -R; i <= R; i++) s += w[j + R][i + R] * in[y + j][x + i];
+          out[y][x] = s / (2 * R + 1);
+        }
+    })";
+    EXPECT_THAT(compile(source, "print(stencil('S1').coefficients) " + kShare),
+                AllOf(Prints("constant"), Emits("floe_shift_u32"), RunsLikeSource()))
+        << storage;
+  }
+}
+
+TEST(PartialSums, TestsTheMacrosInATableOnEntry) {
+  const std::string table = "#define CENTRE 2\nstatic const int w[3] = {1, CENTRE, 1};";
+  EXPECT_THAT(compile(filter(table, "int", "w[i + 1] * in[y + j][x + i]"), kShare),
+              AllOf(Emits("if ((CENTRE) != 2)"), RunsLikeSource()));
+}
+
+TEST(PartialSums, MayRoundAFloatingSumToTheNextInteger) {
+  const std::string table = "const float w[3] = {0.1f, 0.05f, 0.1f};";
+  EXPECT_THAT(compile(filter(table, "float", "w[i + 1] * in[y + j][x + i]", "s + 0.5f"), kShare),
+              RunsLikeSource());
+}
+
+TEST(PartialSums, KeepsTheDivisorOfAWholeSum) {
+  EXPECT_THAT(compile(filter("", "double", "in[y + j][x + i]", "s / 49 + 0.5"), R"(partial_sums("S2"))"),
+              AllOf(Emits("/ 49"), Not(Emits("0.0204")), RunsLikeSource()));
+}
+
 }  // namespace
 }  // namespace floe::test

@@ -272,5 +272,30 @@ TEST(TimeTile, TakesMemcpyAsTheCopyBack) {
               AllOf(IsAccepted(), Emits("floe_await(team")));
 }
 
+TEST(TimeTile, ReadsTheSizeOfAVariableLengthArrayAsItsSides) {
+  const auto with = [](const std::string& copy) {
+    return R"(#include <string.h>
+    void heat(int steps, int n, int m, double a[n][m]) {
+      double b[n][m];
+      for (int t = 0; t < steps; t++) {
+        )" +
+           copy + R"(
+        for (int i = 1; i < n - 1; i++)
+          for (int j = 1; j < m - 1; j++) a[i][j] = 0.3 * (b[i - 1][j] + b[i + 1][j] + b[i][j - 1]);
+      }
+    })";
+  };
+  for (const char* copy :
+       {"memcpy(b, a, sizeof b);", "memcpy(b, a, n * sizeof *a);", "memcpy(b, a, sizeof(double[n][m]));",
+        "for (int i = 0; i < n; i++) memcpy(b[i], a[i], sizeof a[i]);"})
+    EXPECT_THAT(compile(with(copy), R"(time_tile("t", {4, 4, 8}))"),
+                AllOf(Emits("floe_await(team"), RunsLikeSource()))
+        << copy;
+  const std::string versions = R"(time_tile(select(2, split("t", "n + m <= 30")), {4, 8}))";
+  const std::string source = with("memcpy(b, a, sizeof b);");
+  EXPECT_THAT(compile(source, versions), IsRefusedWith({"start the recipe with unflatten()"}));
+  EXPECT_THAT(compile(source, "unflatten() " + versions), RunsLikeSource());
+}
+
 }  // namespace
 }  // namespace floe::test

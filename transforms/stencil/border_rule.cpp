@@ -4,9 +4,9 @@
 #include <cstdlib>
 
 #include "ast/build.h"
+#include "ast/literals.h"
 #include "ast/rewrite.h"
 #include "polyhedral/isl.h"
-#include "transforms/stencil/weights.h"
 
 namespace floe {
 namespace {

@@ -1,18 +1,20 @@
 #include "transforms/stencil/gather.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <list>
 #include <map>
 #include <utility>
 
 #include "ast/build.h"
+#include "ast/literals.h"
 #include "ast/rewrite.h"
 #include "polyhedral/dependences.h"
 #include "polyhedral/footprint.h"
 #include "polyhedral/isl.h"
 #include "transforms/stencil/assembly.h"
 #include "transforms/stencil/cells.h"
-#include "transforms/stencil/integers.h"
 #include "transforms/stencil/weights.h"
 #include "transforms/stencil/window.h"
 
@@ -428,8 +430,10 @@ Gathered gather(const Kernel& kernel, const Placement& place) {
                   " cannot be written out as one sum");
   refusal.notes.push_back(
       {place.statement->location,
-       "they must visit the same offsets at every point, and hold only assignments that leave "
-       "each other's operands alone"});
+       fmt::format(
+           "they must visit the same offsets at every point, {} at most, and hold only assignments of "
+           "integers, floats or doubles that leave each other's operands alone",
+           kMostVisits)});
   refusal.help = "if they are cut short at the border, call split_boundary() first";
   throw Refusal(refusal);
 }

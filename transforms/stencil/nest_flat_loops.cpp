@@ -12,8 +12,8 @@ namespace {
 
 /// The first command that has done more than mark loops or state facts, or null.
 const std::string* first_change(const Kernel& kernel) {
-  static const std::set<std::string> kMarking{"assume",    "reassociate", "parallel",
-                                              "vectorize", "unroll",      "prefetch"};
+  static const std::set<std::string> kMarking{"assume", "reassociate", "parallel", "vectorize",
+                                              "unroll", "prefetch",    "align"};
   const auto found = std::ranges::find_if(
       kernel.history, [](const std::string& command) { return !kMarking.contains(command); });
   return found == kernel.history.end() ? nullptr : &*found;

@@ -166,7 +166,9 @@ Transformed partial_sums(Kernel kernel, int statement, SumForm form, int vector_
   Refusal refusal(label_of(pieces.front()) + " has no sum to rearrange");
   refusal.notes.push_back(
       {pieces.front().location, "no sum here has three terms or more that are an element times a weight"});
-  refusal.help = "a loop over weights counts as its terms only if its bounds are constants, such as macros";
+  refusal.help =
+      "a function of an element, such as a comparison, needs a stage of its own; "
+      "a loop over weights needs constant bounds";
   throw Refusal(refusal);
 }
 

@@ -25,9 +25,9 @@ Positions positions_of(const Line& line) {
   return positions;
 }
 
-bool has_conditional_operands(const Expr& expr) {
-  return expr->kind == ExprKind::Conditional || expr->kind == ExprKind::Verbatim ||
-         (expr->kind == ExprKind::Binary && (expr->text == "&&" || expr->text == "||" || expr->text == ","));
+/// Whether each evaluation of the node evaluates all its operands, and in no set order.
+bool has_plain_operands(const Expr& expr) {
+  return !may_skip_operands(expr) && !(expr->kind == ExprKind::Binary && expr->text == ",");
 }
 
 class Sharer {
@@ -57,18 +57,29 @@ class Sharer {
 
  private:
   /// `may_share` says that each instance evaluates the expression, so that parts of it may be evaluated
-  /// earlier.
-  Expr rewritten(const Expr& expr, bool may_share) {
-    if (is_sum(expr) && !has_side_effects(expr) && !is_weight(expr))
-      if (const Expr sum = rewritten_sum(expr, may_share)) return sum;
+  /// earlier. `kept` is the type that it is converted to, if any.
+  Expr rewritten(const Expr& expr, bool may_share, const Type& kept = {}) {
+    if (is_sum(expr) && !has_side_effects(expr) && !is_weight(expr) && !is_offset_quotient(expr))
+      if (const Expr sum = rewritten_sum(expr, may_share, kept)) return sum;
     std::vector<Expr> operands = expr->operands;
-    for (Expr& operand : operands) operand = rewritten(operand, may_share && !has_conditional_operands(expr));
+    for (Expr& operand : operands)
+      operand = rewritten(operand, may_share && has_plain_operands(expr),
+                          is_conversion(expr) ? expr->type : Type());
     return with_operands(expr, std::move(operands));
   }
 
+  /// As in `sum / count + 0.5`, where multiplying out would share nothing and only round worse.
+  bool is_offset_quotient(const Expr& sum) {
+    const auto is_quotient = [](const Expr& part) {
+      return unconverted(part)->kind == ExprKind::Binary && unconverted(part)->text == "/";
+    };
+    const std::vector<Expr>& sides = sum->operands;
+    return (is_quotient(sides[0]) && is_weight(sides[1])) || (is_quotient(sides[1]) && is_weight(sides[0]));
+  }
+
   /// Null where there is nothing to reorder.
-  Expr rewritten_sum(const Expr& expr, bool may_share) {
-    Sums sums(expr->type);
+  Expr rewritten_sum(const Expr& expr, bool may_share, const Type& kept) {
+    Sums sums(expr->type, kept);
     auto [terms, others] = sums.linear_form(
         expr, [&](const Expr& part) { return is_weight(part); },
         [&](const Expr& read) { return !accesses_[read->value].writes && !is_weight(read); });

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "polyhedral/extract/block_copies.h"
 #include "polyhedral/isl.h"
 
 namespace floe {
@@ -127,7 +128,14 @@ Refusal WallFinder::obstacle(int axis, int sign) const {
       {dependence.to.location, fmt::format("{} must follow it, and may lie too far back along {}",
                                            dependence.to.text, sweeps_.axes[axis].name)});
   const Array& array = dependence.from.array;
-  if (!array->has_storage() || !dependence.from.lvalue || !dependence.to.lvalue)
+  const auto is_copy = [&](std::size_t site) {
+    return is_block_copy(sweeps_.sites[site].place.statement->body);
+  };
+  if (is_copy(worst->source) || is_copy(worst->sink))
+    refusal.help =
+        "if the copy's size is a product of the grid's sides, start the recipe with unflatten(); "
+        "otherwise write it as a loop";
+  else if (!array->has_storage() || !dependence.from.lvalue || !dependence.to.lvalue)
     refusal.help = "a call may touch any cell: write it as a loop, or move it out of the time loop";
   else if (array->element->type->kind == TypeKind::Pointer)
     refusal.help = "swap pointer variables, and store them in their fields after the loop";

@@ -1,15 +1,13 @@
 #include "transforms/stencil/weights.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "ast/build.h"
+#include "ast/literals.h"
 #include "ast/rewrite.h"
 #include "transforms/stencil/assembly.h"
-#include "transforms/stencil/integers.h"
 
 namespace floe {
 namespace {
@@ -32,33 +30,6 @@ bool widens(const Expr& expr) {
                                          (expr->type->is_signed || !from->is_signed));
 }
 
-std::optional<double> exact_number(const Expr& expr) {
-  if (expr->kind == ExprKind::Constant) {
-    char* end = nullptr;
-    const double number = std::strtod(expr->text.c_str(), &end);
-    const std::string rest = end;
-    return end != expr->text.c_str() && (rest.empty() || rest == "f" || rest == "F") ? std::optional(number)
-                                                                                     : std::nullopt;
-  }
-  const bool is_negation = is_operator(expr, ExprKind::Unary, "-");
-  if (!is_negation && !is_conversion(expr) && expr->kind != ExprKind::Binary) return std::nullopt;
-  const auto a = number_of(expr->operands.front());
-  if (!a || expr->kind != ExprKind::Binary) return a && is_negation ? -*a : a;
-  const auto b = number_of(expr->operands.back());
-  if (!b) return std::nullopt;
-  if (expr->text == "+" || expr->text == "-") return expr->text == "+" ? *a + *b : *a - *b;
-  if (expr->text == "*" || expr->text == "/") return expr->text == "*" ? *a * *b : *a / *b;
-  return std::nullopt;
-}
-
-Expr literal(double number, const Type& type) {
-  if (!is_floating(type)) return cast(type, integer(static_cast<std::int64_t>(number)));
-  std::string text =
-      type->bytes == 4 ? fmt::format("{}", static_cast<float>(number)) : fmt::format("{}", number);
-  if (text.find_first_of(".e") == std::string::npos) text += ".0";
-  return constant(type->bytes == 4 ? text + "f" : text, type);
-}
-
 /// A value that is to be added or subtracted.
 struct Signed {
   Expr value;
@@ -78,14 +49,6 @@ Signed balanced(const std::vector<Signed>& parts) {
 
 }  // namespace
 
-std::optional<double> number_of(const Expr& expr) {
-  if (is_integer(expr->type)) return literal_value(rewrite(expr, with_literals_folded));
-  const auto number = is_floating(expr->type) && expr->type->bytes <= 8 ? exact_number(expr) : std::nullopt;
-  if (!number) return std::nullopt;
-  const double rounded = expr->type->bytes == 4 ? static_cast<float>(*number) : *number;
-  return std::isfinite(rounded) ? std::optional(rounded) : std::nullopt;
-}
-
 Expr table_entry(const Expr& lvalue) {
   std::int64_t position = 0;
   Expr table = lvalue;
@@ -96,10 +59,7 @@ Expr table_entry(const Expr& lvalue) {
   }
   if (!table->variable || !is_arithmetic(lvalue->type) || position >= std::ssize(table->variable->entries))
     return nullptr;
-  const double number = table->variable->entries[position];
-  const Type type = with_const(lvalue->type, false);
-  return is_floating(type) && std::signbit(number) ? unary("-", literal(-number, type))
-                                                   : literal(number, type);
+  return literal(table->variable->entries[position], with_const(lvalue->type, false));
 }
 
 Weight Weight::operator*(const Weight& other) const {
@@ -130,12 +90,26 @@ class Sums::Reader {
   }
 
  private:
-  /// Narrower floating-point sums join this one.
+  /// Narrower sums join this one if they are floating, or signed and so never wrap.
   [[nodiscard]] bool is_own_arithmetic(const Expr& expr) const {
-    return same_type(expr->type, sums_.source_) || (is_floating(expr->type) && is_floating(sums_.source_));
+    const Type& type = expr->type;
+    if (is_floating(sums_.source_)) return is_floating(type);
+    return same_type(type, sums_.source_) ||
+           (is_integer(type) && type->is_signed && type->bytes < sums_.source_->bytes);
+  }
+
+  /// The integer under the conversions that leave the bytes alone which the sum's user keeps.
+  [[nodiscard]] Expr with_same_kept_bytes(Expr expr) const {
+    while (is_conversion(expr) && is_integer(expr->type) && expr->type->bytes >= sums_.kept_bytes_ &&
+           is_integer(expr->operands[0]->type))
+      expr = expr->operands[0];
+    return expr;
   }
 
   void add(const Expr& expr, const Weight& weight) {
+    if (const Expr inner = with_same_kept_bytes(expr);
+        inner != expr && is_sum(inner) && is_own_arithmetic(inner))
+      return add(inner, weight);
     if (!is_own_arithmetic(expr) || !add_operands(expr, weight)) add_whole(expr, weight);
   }
 
@@ -156,7 +130,8 @@ class Sums::Reader {
     if (is_operator(expr, ExprKind::Binary, "/") && is_floating(expr->type) && is_weight_(right) &&
         !is_weight_(left))
       return add_scaled(left, weight, reciprocal(right));
-    const auto count = is_operator(expr, ExprKind::Binary, "<<") ? literal_value(right) : std::nullopt;
+    const bool is_shift = is_operator(expr, ExprKind::Binary, "<<") && same_type(expr->type, sums_.source_);
+    const auto count = is_shift ? literal_value(right) : std::nullopt;
     return count && *count >= 0 && add_scaled(left, weight, {std::ldexp(1.0, static_cast<int>(*count))});
   }
 
@@ -212,9 +187,11 @@ class Sums::Reader {
   LinearForm form_;
 };
 
-Sums::Sums(const Type& type)
+Sums::Sums(const Type& type, const Type& kept)
     : source_(type),
-      computed_(is_integer(type) ? integer_type(type->bytes, false) : with_const(type, false)) {}
+      computed_(is_integer(type) ? integer_type(type->bytes, false) : with_const(type, false)),
+      kept_bytes_(kept && is_integer(kept) && is_integer(type) ? std::min(kept->bytes, type->bytes)
+                                                               : type->bytes) {}
 
 LinearForm Sums::linear_form(const Expr& expr, const Test& is_weight, const Test& is_read) {
   return Reader(*this, is_weight, is_read).read(expr);

@@ -6,8 +6,6 @@
 
 namespace floe {
 
-/// The value of arithmetic on literals, rounded as C rounds it.
-[[nodiscard]] std::optional<double> number_of(const Expr& expr);
 /// The literal that an lvalue holds, if it is a known entry of a constant table; else null.
 [[nodiscard]] Expr table_entry(const Expr& lvalue);
 
@@ -45,7 +43,8 @@ class Sums {
  public:
   using Test = std::function<bool(const Expr&)>;
 
-  explicit Sums(const Type& type);
+  /// If the sum is converted to a narrower integer, `kept`, only that many of its bytes must be right.
+  explicit Sums(const Type& type, const Type& kept = {});
 
   [[nodiscard]] const Type& type() const { return computed_; }
   [[nodiscard]] const Expr& atom(int number) const { return atoms_[number]; }
@@ -72,6 +71,7 @@ class Sums {
 
   Type source_;
   Type computed_;
+  std::int64_t kept_bytes_;
   std::vector<Expr> atoms_;
 };
 

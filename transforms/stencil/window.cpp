@@ -10,9 +10,8 @@
 namespace floe {
 namespace {
 
-/// A radius of 32 along one dimension, and 15 x 15 x 15 points in all: C compilers take minutes beyond that.
+/// A radius of 32 along one dimension.
 constexpr std::int64_t kWidestWindow = 65;
-constexpr std::size_t kMostVisits = 3375;
 
 using Offsets = std::vector<std::int64_t>;
 

@@ -4,6 +4,9 @@
 
 namespace floe {
 
+/// 15 x 15 x 15 points: C compilers take minutes over more.
+inline constexpr std::size_t kMostVisits = 3375;
+
 /// How many of the loops around the statement run over the grid. Each of the others makes a few trips, in
 /// which something accumulates.
 [[nodiscard]] int grid_depth(const Placement& place);

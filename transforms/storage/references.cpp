@@ -38,6 +38,9 @@ References find_references(const Loop& loop, const std::string& what) {
   if (found.size() > 1)
     std::erase_if(
         found, [](const References& some) { return some.array->element->type->kind == TypeKind::Pointer; });
+  // A stage's name means the program's array, while that is still touched beside the tile's buffer.
+  const auto is_buffer = [](const References& some) { return some.array->kind == ArrayKind::Temporary; };
+  if (!std::ranges::all_of(found, is_buffer)) std::erase_if(found, is_buffer);
   if (found.size() == 1) return found.front();
   const std::string scope = loop.name.empty() ? "the region" : "loop " + loop.name;
   Refusal refusal(found.empty()
