@@ -206,7 +206,7 @@ Stmt block(const std::vector<Stmt>& children) {
   for (const Stmt& child : children) {
     if (child && child->kind == StmtKind::Block) {
       const Stmt inner = block(child->children);
-      flat.insert(flat.end(), inner->children.begin(), inner->children.end());
+      flat.append_range(inner->children);
     } else if (child) {
       flat.push_back(child);
     }

@@ -45,8 +45,8 @@ std::vector<Gap> gaps_in(std::string_view line) {
 
 std::vector<std::string> wrapped(const std::string& line, std::size_t margin) {
   const std::size_t room = std::max(kColumns - std::min(margin, kColumns), kLeastRoom);
-  const bool is_fragile = line.starts_with('#') || line.find("//") != std::string::npos ||
-                          line.find("/*") != std::string::npos || line.find('\n') != std::string::npos;
+  const bool is_fragile =
+      line.starts_with('#') || line.contains("//") || line.contains("/*") || line.contains('\n');
   if (line.size() <= room || is_fragile) return {line};
   const std::vector<Gap> gaps = gaps_in(line);
   std::vector<std::string> parts;

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from common import OPTIMISE, run
 
-POLLY = ("clang-19", *OPTIMISE, "-mllvm", "-polly", "-mllvm", "-polly-parallel")
+POLLY = ("clang-22", *OPTIMISE, "-mllvm", "-polly", "-mllvm", "-polly-parallel")
 POLLY_EAGER = ("-mllvm", "-polly-ignore-aliasing", "-mllvm", "-polly-process-unprofitable")
 PLUTO_SECONDS = 300
 

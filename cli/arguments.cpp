@@ -115,7 +115,7 @@ void declare(CLI::App& app, Request& request) {
 void require_known_command(const CLI::App& app, const std::string& word) {
   std::vector<std::string> names;
   for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
-  if (!word.starts_with('-') && std::ranges::count(names, word) == 0)
+  if (!word.starts_with('-') && !std::ranges::contains(names, word))
     throw CLI::ValidationError("there is no command " + word + "; " + suggest_names(word, names));
 }
 

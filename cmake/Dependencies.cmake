@@ -7,7 +7,7 @@ find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-set(FLOE_LLVM_VERSION 19 CACHE STRING "The major version of Clang and LLVM to build against")
+set(FLOE_LLVM_VERSION 22 CACHE STRING "The major version of Clang and LLVM to build against")
 find_program(FLOE_LLVM_CONFIG llvm-config-${FLOE_LLVM_VERSION} REQUIRED)
 foreach(folder includedir libdir)
   execute_process(COMMAND ${FLOE_LLVM_CONFIG} --${folder} OUTPUT_VARIABLE llvm_${folder}

@@ -136,7 +136,7 @@ class Contractor {
       Sharers joined{{&node}, *cells};
       std::erase_if(groups, [&](const Sharers& group) {
         if (group.cells.is_disjoint(*cells)) return false;
-        joined.nodes.insert(joined.nodes.end(), group.nodes.begin(), group.nodes.end());
+        joined.nodes.append_range(group.nodes);
         joined.cells = joined.cells.unite(group.cells);
         return true;
       });
@@ -276,7 +276,7 @@ bool needs_own_cells(const Kernel& kernel, const Array& array) {
     const auto parallel =
         std::ranges::find_if(place.loops, [](const Loop* loop) { return loop->marks.parallel; });
     const auto is_unrolled = [](const Loop* loop) { return loop->marks.unroll > 1; };
-    return std::ranges::count(place.statement->accesses, array, &Access::array) > 0 &&
+    return std::ranges::contains(place.statement->accesses, array, &Access::array) &&
            (std::ranges::any_of(place.loops, [](const Loop* loop) { return loop->role.has_value(); }) ||
             (parallel != place.loops.end() && std::any_of(place.loops.begin(), parallel, is_unrolled)));
   });

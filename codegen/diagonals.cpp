@@ -37,7 +37,7 @@ class Sweep {
     for (const Slot& store : all_)
       if (stores_across_rows(store)) grids_.push_back(store.access().array);
     std::ranges::copy_if(all_, std::back_inserter(slots_), [&](const Slot& slot) {
-      return is_exact(slot.access()) && std::ranges::count(grids_, slot.access().array) > 0;
+      return is_exact(slot.access()) && std::ranges::contains(grids_, slot.access().array);
     });
   }
 

@@ -123,7 +123,7 @@ std::vector<FirstUse> first_uses(const Kernel& kernel) {
       continue;
     std::vector<FirstUse> uses = uses_of(kernel, array, true);
     if (uses.empty()) uses = uses_of(kernel, array, false);
-    all.insert(all.end(), uses.begin(), uses.end());
+    all.append_range(uses);
   }
   return all;
 }

@@ -80,7 +80,7 @@ class Namer {
   }
 
   [[nodiscard]] bool is_available(const std::string& name, std::span<const Stmt> scope) const {
-    if (std::ranges::count(visible_, name) > 0) return false;
+    if (std::ranges::contains(visible_, name)) return false;
     // The source's own text, kept as the fallback, may use any of the program's names.
     const auto is_source_text = [](const Stmt& stmt) {
       return stmt->kind == StmtKind::Directive && stmt->location.file;

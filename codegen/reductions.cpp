@@ -45,7 +45,7 @@ bool is_isolated(const Kernel& kernel, const std::vector<Placement>& all, const 
       continue;
     for_each_dependent_pair(
         all, *dependence, [&](const Placement& a, const Placement& b, const isl::set& pairs) {
-          if (std::ranges::count(a.loops, *vectorised) > 0 && std::ranges::count(b.loops, *vectorised) > 0)
+          if (std::ranges::contains(a.loops, *vectorised) && std::ranges::contains(b.loops, *vectorised))
             is_alone =
                 is_alone &&
                 in_same_iteration(a, b, as_relation(pairs, rank_of(a.statement->domain)), depth).is_empty();

@@ -138,7 +138,7 @@ Stmt escaping_declarations(const Region& region) {
     const Variable& variable = stmt->variable;
     // It is about to be declared earlier than it was, where it must not hide anything.
     const std::vector<Variable> outer = free_variables(region.body);
-    if (std::ranges::count(outer, variable->name, &VariableNode::name) > 0)
+    if (std::ranges::contains(outer, variable->name, &VariableNode::name))
       throw Refusal("this declaration hides another variable that the region uses; rename one of them",
                     variable->location);
     declarations.push_back(declare(make_variable(variable->name, with_const(variable->type, false))));

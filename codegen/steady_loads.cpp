@@ -110,7 +110,7 @@ void note_steady_loads(const Kernel& kernel, Statement& statement, const LoopPat
   }
   const auto noted = [&](const Expr& expr) {
     return rewrite(expr, [&](const Expr& part) {
-      if (part->variable && std::ranges::count(kernel.parameters, part->variable, &Parameter::variable) > 0)
+      if (part->variable && std::ranges::contains(kernel.parameters, part->variable, &Parameter::variable))
         return steady_in(loop_at(0), part);
       if (part->kind != ExprKind::Access) return part;
       ExprNode node = *part;

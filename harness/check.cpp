@@ -119,11 +119,10 @@ std::vector<std::string> sanitizer_flags(const Rig& rig) {
                                     "-fno-sanitize=vla-bound",
                                     "-fno-sanitize-recover=all",
                                     kSizeFromEnvironment};
-  const bool may_keep_garbage =
-      std::ranges::any_of(rig.subjects(), &Subject::is_worth_calling) ||
-      std::ranges::any_of(rig.subjects(), [](const Subject& subject) {
-        return std::ranges::count(subject.inputs, Scope::Region, &Input::scope) != 0;
-      });
+  const bool may_keep_garbage = std::ranges::any_of(rig.subjects(), &Subject::is_worth_calling) ||
+                                std::ranges::any_of(rig.subjects(), [](const Subject& subject) {
+                                  return std::ranges::contains(subject.inputs, Scope::Region, &Input::scope);
+                                });
   if (may_keep_garbage) flags.emplace_back("-ftrivial-auto-var-init=pattern");
   return flags;
 }

@@ -23,10 +23,6 @@ constexpr int kTimedMilliseconds = 500;
 constexpr int kMostTimedRuns = 10000;
 constexpr std::size_t kMostQuotedLines = 6;
 
-void append(std::vector<std::string>& words, const std::vector<std::string>& more) {
-  words.insert(words.end(), more.begin(), more.end());
-}
-
 std::string region_name(const SourceFile& source, const Region& region) {
   const auto siblings = std::ranges::count(source.regions, region.function.name,
                                            [](const Region& other) { return other.function.name; });
@@ -152,14 +148,15 @@ Command Rig::compiler_command(const std::vector<std::string>& arguments) const {
   llvm::SplitString(compiler, words);
   if (words.empty()) words.emplace_back("cc");
   Command command{.arguments = {words.begin(), words.end()}, .time_limit = kCompilerSeconds};
-  append(command.arguments, arguments);
+  command.arguments.append_range(arguments);
   return command;
 }
 
 std::vector<std::string> Rig::source_flags() const {
   const std::string folder = std::filesystem::absolute(plan_.source->text->path).parent_path();
   std::vector<std::string> flags = {"-w", "-fopenmp", "-iquote", folder};
-  append(flags, plan_.source->compiler_flags);
+  if (plan_.source->text->bytes.contains("#embed")) flags.push_back("--embed-dir=" + folder);
+  flags.append_range(plan_.source->compiler_flags);
   return flags;
 }
 
@@ -176,14 +173,15 @@ std::vector<std::string> Rig::build(const std::vector<Version>& versions) const 
   std::vector<Command> commands;
   for (const Version& version : versions) {
     std::vector<std::string> arguments = source_flags();
-    append(arguments, version.flags);
-    append(arguments,
-           {"-DFLOE_TRACE", "-o", workspace_.path(version.name), workspace_.path("runtime.o"),
-            workspace_.write(version.name + ".c", driver_text(plan_, version.code, version.calls))});
-    append(arguments, version.link_inputs);
-    append(arguments, options_.link_inputs);
+    arguments.append_range(version.flags);
+    arguments.insert(
+        arguments.end(),
+        {"-DFLOE_TRACE", "-o", workspace_.path(version.name), workspace_.path("runtime.o"),
+         workspace_.write(version.name + ".c", driver_text(plan_, version.code, version.calls))});
+    arguments.append_range(version.link_inputs);
+    arguments.append_range(options_.link_inputs);
     // The linker drops what only the file's own `main` needs, so that need not be supplied.
-    append(arguments, {"-lm", "-ffunction-sections", "-Wl,--gc-sections"});
+    arguments.insert(arguments.end(), {"-lm", "-ffunction-sections", "-Wl,--gc-sections"});
     commands.push_back(compiler_command(arguments));
   }
   std::vector<std::string> complaints;
@@ -197,7 +195,8 @@ std::vector<std::string> Rig::build(const std::vector<Version>& versions) const 
 
 std::string Rig::compile_output() const {
   std::vector<std::string> arguments = source_flags();
-  append(arguments, {"-fsyntax-only", workspace_.write("output.c", splice_regions(*plan_.source, code_))});
+  arguments.insert(arguments.end(),
+                   {"-fsyntax-only", workspace_.write("output.c", splice_regions(*plan_.source, code_))});
   return describe_failure(workspace_.run(compiler_command(arguments)));
 }
 
@@ -215,7 +214,7 @@ Command Rig::run_command(const Version& version, const Trial& trial, const RunOp
   command.environment["ASAN_OPTIONS"] = "detect_leaks=0:detect_stack_use_after_return=0";
 
   const auto pass = [&](const std::string& name, const auto& value) {
-    append(command.arguments, {name, fmt::format("{}", value)});
+    command.arguments.insert(command.arguments.end(), {name, fmt::format("{}", value)});
   };
   const Layout layout = layout_of(trial);
   refuse_if_too_large(*trial.subject, layout);

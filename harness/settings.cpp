@@ -49,7 +49,7 @@ std::map<std::string, Cells> other_scalars(const Subject& subject) {
 }
 
 void refuse_constant(const std::string& name, const Region& region) {
-  if (std::ranges::count(region.macros, name, &MacroConstant::name) != 0) {
+  if (std::ranges::contains(region.macros, name, &MacroConstant::name)) {
     Refusal refusal(fmt::format("`{}` is a macro, so its value is fixed when the file is compiled", name));
     refusal.help = fmt::format("give it with -D{}=VALUE, if the file lets it be overridden", name);
     throw refusal;

@@ -19,7 +19,7 @@ void add_variables_of(const Expr& expr, Variables& variables);
 
 /// Adds those that its type's extents name before the variable itself.
 void add_variable(const Variable& variable, Variables& variables) {
-  if (std::ranges::count(variables, variable) != 0) return;
+  if (std::ranges::contains(variables, variable)) return;
   for (Type type = variable->type; type; type = type->element) add_variables_of(type->extent, variables);
   variables.push_back(variable);
 }
@@ -80,7 +80,7 @@ CellKind kind_of(const Type& type) {
       if (is_stream(type)) return CellKind::Stream;
       return can_allocate(type->element) ? CellKind::Pointer : CellKind::Opaque;
     default:
-      return type->name.find("omplex") == std::string::npos ? CellKind::Opaque : CellKind::Complex;
+      return !type->name.contains("omplex") ? CellKind::Opaque : CellKind::Complex;
   }
 }
 
@@ -173,7 +173,7 @@ std::vector<Input> find_inputs(const Kernel& kernel) {
 
   std::vector<Input> inputs;
   for (const Variable& variable : variables) {
-    const bool is_result = std::ranges::count(results, variable) != 0;
+    const bool is_result = std::ranges::contains(results, variable);
     if ((declared.contains(variable) && !is_result) || is_fixed_global(variable, region)) continue;
     // The driver declares them all in one scope, where only the last of a name is of any use.
     std::erase_if(inputs, [&](const Input& input) { return input.variable->name == variable->name; });
@@ -198,7 +198,7 @@ void add_size(const Expr& lvalue, const std::string& isl_name, Subject& subject)
   const auto input = std::ranges::find(subject.inputs, root, &Input::variable);
   if (!is_integer(lvalue->type) || input == subject.inputs.end() || input->scope >= Scope::Region) return;
   const std::string name = to_c(lvalue);
-  if (std::ranges::count(subject.sizes, name, &Size::name) != 0) return;
+  if (std::ranges::contains(subject.sizes, name, &Size::name)) return;
   subject.sizes.push_back({name, isl_name.empty() ? name : isl_name, lvalue});
 }
 
@@ -237,7 +237,7 @@ std::vector<Footprint> find_footprints(const Kernel& kernel) {
   std::vector<Footprint> footprints;
   for (const Access& access : *kernel.source_accesses) {
     const Array& array = access.array;
-    if (!array->element || std::ranges::count(footprints, array, &Footprint::array) != 0) continue;
+    if (!array->element || std::ranges::contains(footprints, array, &Footprint::array)) continue;
     const auto is_certain = [](const Access& other) { return other.is_affine && other.is_certain; };
     footprints.push_back(
         {array, source_footprint(kernel, array), source_footprint(kernel, array, is_certain)});

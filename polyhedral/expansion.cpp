@@ -17,7 +17,7 @@ struct Use {
   const Access* access;
 };
 
-bool is_inside(const Use& use, const Loop* loop) { return std::ranges::count(use.place.loops, loop) > 0; }
+bool is_inside(const Use& use, const Loop* loop) { return std::ranges::contains(use.place.loops, loop); }
 
 std::vector<Use> uses_of(const std::vector<Placement>& places, const Array& array) {
   std::vector<Use> uses;
@@ -30,7 +30,7 @@ std::vector<Use> uses_of(const std::vector<Placement>& places, const Array& arra
 /// The number of loops down to the pinned one that is this guard.
 int depth_of_guard(const Placement& place, const Guard& guard) {
   const auto pinned = std::ranges::find_if(
-      place.loops, [&](const Loop* loop) { return std::ranges::count(loop->lineage, guard.id) > 0; });
+      place.loops, [&](const Loop* loop) { return std::ranges::contains(loop->lineage, guard.id); });
   return static_cast<int>(pinned - place.loops.begin()) + 1;
 }
 
@@ -39,7 +39,7 @@ int depth_of_guard(const Placement& place, const Guard& guard) {
 isl::map under_same_guards(const Placement& write, const Placement& read, isl::map pairs) {
   for (const Guard& guard : write.statement->guards) {
     const int depth = guard.is_test ? 0 : depth_of_guard(write, guard);
-    if (std::ranges::count(read.statement->guards, guard.id, &Guard::id) == 0 ||
+    if (!std::ranges::contains(read.statement->guards, guard.id, &Guard::id) ||
         shared_depth(write, read) < depth)
       return isl::map::empty(pairs.space());
     pairs = in_same_iteration(write, read, pairs, depth);
@@ -122,7 +122,7 @@ std::optional<Note> obstacle_to_copying_out(const Loop* loop, const std::vector<
 bool is_only_copied_out(const Loop& loop, const Array& array) {
   std::vector<bool> is_source;
   for_each_statement(loop.body, [&](const Statement& statement) {
-    if (std::ranges::count(statement.accesses, array, &Access::array) > 0)
+    if (std::ranges::contains(statement.accesses, array, &Access::array))
       is_source.push_back(statement.is_source);
   });
   return is_source == std::vector{false};

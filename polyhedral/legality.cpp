@@ -337,7 +337,7 @@ bool can_be_parallel(const Kernel& kernel, int loop) {
   if (marked.is_pinned) return false;
   marked.marks.parallel = true;
   const int depth = depth_of(trial, loop);
-  const auto is_inside = [&](const Placement& place) { return std::ranges::count(place.loops, &marked) > 0; };
+  const auto is_inside = [&](const Placement& place) { return std::ranges::contains(place.loops, &marked); };
   bool is_legal = true;
   find_violations_among(
       trial,

@@ -66,7 +66,7 @@ std::vector<Link> links_within(const Kernel& kernel, int loop) {
   const LoopPath path = path_to(kernel, loop);
   std::map<int, std::vector<Placement>> pieces;
   for (const Placement& place : placements(kernel.body))
-    if (std::ranges::count(place.loops, path.back()) > 0) pieces[place.statement->id].push_back(place);
+    if (std::ranges::contains(place.loops, path.back())) pieces[place.statement->id].push_back(place);
   const auto is_inside = [&](const Dependence& dependence) {
     return pieces.contains(dependence.source) && pieces.contains(dependence.sink);
   };

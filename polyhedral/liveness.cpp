@@ -11,7 +11,7 @@ namespace {
 std::vector<const Statement*> users_in(const Node& node, const Array& array) {
   std::vector<const Statement*> users;
   const auto add = [&](const Statement& statement) {
-    if (std::ranges::count(statement.accesses, array, &Access::array) > 0) users.push_back(&statement);
+    if (std::ranges::contains(statement.accesses, array, &Access::array)) users.push_back(&statement);
   };
   node.loop() ? for_each_statement(node.loop()->body, add) : add(*node.statement());
   return users;

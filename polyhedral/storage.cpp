@@ -127,7 +127,7 @@ int depth_inside(const Kernel& kernel, int loop) { return loop == 0 ? 0 : depth_
 std::vector<Placement> placements_in(const Kernel& kernel, int loop) {
   std::vector<Placement> inside = placements(kernel.body);
   std::erase_if(inside, [&](const Placement& place) {
-    return loop != 0 && std::ranges::count(place.loops, loop, &Loop::id) == 0;
+    return loop != 0 && !std::ranges::contains(place.loops, loop, &Loop::id);
   });
   return inside;
 }

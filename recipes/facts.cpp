@@ -80,7 +80,7 @@ DependenceFacts facts_of(const Dependence& dependence, const Placement& a, const
 isl::set within(const Selection& loop, const Placement& a, const Placement& b, isl::set pairs) {
   if (loop.empty()) return pairs;
   for (int depth = 0; depth < shared_depth(a, b); ++depth) {
-    if (std::ranges::count(loop, a.loops[depth]->id) > 0) return pairs;
+    if (std::ranges::contains(loop, a.loops[depth]->id)) return pairs;
     pairs = pairs.intersect(lead_at(a, b, depth).eq_set(constant_function(rank_of(pairs), 0)));
   }
   return isl::set::empty(pairs.space());
@@ -173,7 +173,7 @@ std::vector<std::string> entry_tests(const Kernel& kernel) {
                                 requirement.failure));
   for (const auto& [first, second] : pairs_to_test(kernel))
     if (std::string test = fmt::format("{} and {} do not overlap", shape_text(*first), shape_text(*second));
-        std::ranges::count(tests, test) == 0)
+        !std::ranges::contains(tests, test))
       tests.push_back(std::move(test));
   for (const Array& array : kernel.arrays)
     if (array->row_rank > 0 && is_written_by_source(kernel, array) && !has_irregular_extent(kernel, array))

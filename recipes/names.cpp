@@ -9,11 +9,6 @@ namespace {
 
 using Loops = std::vector<const Loop*>;
 
-template <typename Range, typename Item>
-bool has(const Range& range, const Item& item) {
-  return std::ranges::find(range, item) != range.end();
-}
-
 Loops loops_where(const Kernel& kernel, const std::function<bool(const Loop&)>& is_wanted) {
   Loops found;
   for_each_loop(kernel.body, [&](const LoopPath& path) {
@@ -32,9 +27,7 @@ bool is_one_family(const Loops& loops) {
 
 std::vector<std::string> statement_names(const Nodes& nodes) {
   std::vector<std::string> names;
-  for_each_statement(nodes, [&](const Statement& statement) {
-    names.insert(names.end(), statement.names.begin(), statement.names.end());
-  });
+  for_each_statement(nodes, [&](const Statement& statement) { names.append_range(statement.names); });
   return names;
 }
 
@@ -42,7 +35,8 @@ std::vector<std::string> statement_names(const Nodes& nodes) {
 std::vector<std::string> recipe_names(const Kernel& kernel, const Loops& loops) {
   std::vector<std::string> names;
   for (const Loop* loop : loops)
-    if (std::string name = recipe_name(kernel, *loop); !has(names, name)) names.push_back(std::move(name));
+    if (std::string name = recipe_name(kernel, *loop); !std::ranges::contains(names, name))
+      names.push_back(std::move(name));
   return names;
 }
 
@@ -65,7 +59,7 @@ std::vector<std::string> recipe_names(const Kernel& kernel, const Loops& loops) 
 
 void require_statement(const Kernel& kernel, const std::string& name) {
   const std::vector<std::string> names = statement_names(kernel.body);
-  if (!has(names, name)) refuse_unknown("there is no statement " + name, name, names);
+  if (!std::ranges::contains(names, name)) refuse_unknown("there is no statement " + name, name, names);
 }
 
 bool was_called(const Past& past, const Loop& loop, const std::string& name) {
@@ -95,7 +89,7 @@ Loops around_statement(const Kernel& kernel, const Past& past, const std::string
   std::vector<LoopPath> paths;
   std::vector<std::string> candidates;
   for (const Placement& place : placements(kernel.body)) {
-    if (!has(place.statement->names, statement)) continue;
+    if (!std::ranges::contains(place.statement->names, statement)) continue;
     paths.push_back(place.loops);
     for (const Loop* loop : place.loops) candidates.push_back(statement + "." + loop->name);
   }
@@ -160,7 +154,8 @@ int select_statement(const Kernel& kernel, const Past& past, const Value& statem
   std::optional<int> found;
   for (const Placement& place : placements(kernel.body)) {
     const Statement& candidate = *place.statement;
-    if (handle ? candidate.id != handle->id : !has(candidate.names, std::get<std::string>(statement)))
+    if (handle ? candidate.id != handle->id
+               : !std::ranges::contains(candidate.names, std::get<std::string>(statement)))
       continue;
     if (handle || candidate.is_source) return candidate.id;
     found = found.value_or(candidate.id);
@@ -173,11 +168,13 @@ bool means_statement(const Kernel& kernel, const Value& value) {
   const auto* name = value.as<std::string>();
   if (!name) return value.as<StatementHandle>() != nullptr;
   const bool is_numbered = name->starts_with('S') && name->find_first_not_of("0123456789", 1) == name->npos;
-  return loops_named(kernel, *name).empty() && (is_numbered || has(statement_names(kernel.body), *name));
+  return loops_named(kernel, *name).empty() &&
+         (is_numbered || std::ranges::contains(statement_names(kernel.body), *name));
 }
 
 LoopHandle handle_of(const Kernel& kernel, const Selection& loop) {
-  const Loops pieces = loops_where(kernel, [&](const Loop& piece) { return has(loop, piece.id); });
+  const Loops pieces =
+      loops_where(kernel, [&](const Loop& piece) { return std::ranges::contains(loop, piece.id); });
   return {loop, pieces.empty() ? "without iterations" : pieces.front()->name};
 }
 

@@ -60,7 +60,7 @@ std::vector<Array> arrays_in(const Kernel& kernel, const Selection& loop) {
   for (const Placement& place : placements(kernel.body))
     for (const Access& access : place.statement->accesses)
       if (passes_through(place.loops, loop) && access.array->has_storage() &&
-          std::ranges::count(found, access.array) == 0)
+          !std::ranges::contains(found, access.array))
         found.push_back(access.array);
   return found;
 }

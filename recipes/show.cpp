@@ -116,7 +116,7 @@ std::vector<std::string> dependence_lines(const Kernel& kernel) {
   for (const DependenceFacts& facts : all) {
     const std::vector<DependenceFacts>& summary = groups[kind_of(facts)];
     if (std::string line = dependence_line(summary.empty() ? facts : summary.front());
-        std::ranges::count(lines, line) == 0)
+        !std::ranges::contains(lines, line))
       lines.push_back(std::move(line));
   }
   return lines;

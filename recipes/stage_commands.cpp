@@ -14,10 +14,10 @@ std::set<Array> stage_arrays(const Call& call, const Value& stage) {
   const Kernel& kernel = call.kernel();
   if (const auto* name = stage.as<std::string>()) {
     if (std::set<Array> named = written_arrays_named(kernel, *name); !named.empty()) return named;
-    if (std::ranges::count(kernel.arrays, *name, &ArrayNode::name) > 0) {
+    if (std::ranges::contains(kernel.arrays, *name, &ArrayNode::name)) {
       const std::vector<Placement> all = placements(kernel.body);
       const auto is_in_loop = [&](const Placement& place) {
-        return std::ranges::count(place.loops, *name, &Loop::name) > 0;
+        return std::ranges::contains(place.loops, *name, &Loop::name);
       };
       if (std::ranges::none_of(all, is_in_loop))
         throw Refusal(fmt::format("no statement of the region writes {}", *name));

@@ -95,7 +95,7 @@ class Translation {
   }
 
   [[nodiscard]] const std::vector<std::string>& known_names() const { return known_; }
-  [[nodiscard]] bool knows(const std::string& name) const { return std::ranges::count(known_, name) > 0; }
+  [[nodiscard]] bool knows(const std::string& name) const { return std::ranges::contains(known_, name); }
 
   [[nodiscard]] std::string translate(const Tokens& tokens) {
     std::string text;
@@ -132,7 +132,7 @@ class Translation {
     for (std::size_t k = coordinates_.size(); k-- > 0;)
       if (coordinates_[k] == name) return fmt::format("c{}", k);
     if (!knows(name)) return "v" + name;
-    if (std::ranges::count(parameters_, name) == 0) parameters_.push_back(name);
+    if (!std::ranges::contains(parameters_, name)) parameters_.push_back(name);
     return fmt::format("p{}", std::ranges::find(parameters_, name) - parameters_.begin());
   }
 

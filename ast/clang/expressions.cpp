@@ -122,7 +122,7 @@ std::string printed_with_holes(const clang::Stmt* source, const std::vector<cons
     rename(variable, &ast.Idents.get(hole));
   }
   clang::PrintingPolicy policy = ast.getPrintingPolicy();
-  policy.PrintCanonicalTypes = true;  // `typeof` is not a keyword in every dialect.
+  policy.PrintAsCanonical = true;  // `typeof` is not a keyword in every dialect.
   policy.Indentation = 1;
   std::string printed;
   llvm::raw_string_ostream stream(printed);

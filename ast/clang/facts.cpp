@@ -119,6 +119,8 @@ bool add_entries(const clang::Expr* value, clang::QualType type, const clang::AS
   double& number = entries.emplace_back(0);
   if (!type->isRealType() || ast.getTypeSize(type) > 64) return false;
   if (!value || isa<clang::ImplicitValueInitExpr>(value)) return true;
+  // One `#embed` stands for many entries.
+  if (isa<clang::EmbedExpr>(value->IgnoreImpCasts())) return false;
   clang::Expr::EvalResult result;
   if (!value->EvaluateAsRValue(result, ast) || result.HasSideEffects) return false;
   if (result.Val.isInt()) {
@@ -301,9 +303,9 @@ void add_layout_exprs(const clang::TypeSourceInfo* type, std::set<const void*>& 
   add_type_exprs(type, exprs);
   for (clang::TypeLoc part = type->getTypeLoc(); part; part = part.getNextTypeLoc()) {
     if (const auto alias = part.getAs<clang::TypedefTypeLoc>()) {
-      add_layout_exprs(written_type(alias.getTypedefNameDecl()), visited, exprs);
+      add_layout_exprs(written_type(alias.getDecl()), visited, exprs);
     } else if (const auto record = part.getAs<clang::RecordTypeLoc>()) {
-      for (const auto* field : record.getDecl()->fields())
+      for (const auto* field : record.getDecl()->getDefinitionOrSelf()->fields())
         add_layout_exprs(written_type(field), visited, exprs);
     }
   }

@@ -92,7 +92,7 @@ template <class Clause>
 Declarations listed_in(const Pragma* pragma) {
   Declarations variables;
   for (const Clause* clause : pragma->getClausesOfKind<Clause>()) {
-    for (const clang::Expr* item : clause->varlists()) {
+    for (const clang::Expr* item : clause->varlist()) {
       if (const clang::VarDecl* variable = named_variable(item->IgnoreParenImpCasts()))
         variables.push_back(variable);
     }

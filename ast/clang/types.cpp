@@ -140,7 +140,7 @@ std::string Translator::type_name(clang::QualType source) {
   }
   const clang::QualType canonical = source.getCanonicalType().getUnqualifiedType();
   if (const auto* list = canonical->getAs<clang::EnumType>()) {
-    const clang::EnumDecl* declaration = list->getDecl();
+    const clang::EnumDecl* declaration = list->getDecl()->getDefinitionOrSelf();
     const bool is_named = declaration->getIdentifier() && can_name(declaration, {});
     if (!is_named && declaration->isComplete()) return type_name(declaration->getIntegerType());
   }
@@ -230,8 +230,12 @@ Variable Translator::variable(const clang::VarDecl* declaration) {
   declaration = declaration->getCanonicalDecl();
   if (const auto known = variable_of_.find(declaration); known != variable_of_.end()) return known->second;
   const bool is_own = is_in_region(declaration->getLocation());
+  // C23 lets a definition leave a parameter without a name, but the harness must pass one.
+  const std::string name = declaration->getIdentifier()
+                               ? declaration->getNameAsString()
+                               : "floe_unnamed" + std::to_string(variable_of_.size());
   const Variable result = std::make_shared<const VariableNode>(
-      VariableNode{.name = declaration->getNameAsString(),
+      VariableNode{.name = name,
                    .type = declared_type(declaration),
                    .storage = counts_as_local(declaration) ? Storage::Local : storage_of(declaration),
                    .is_addressed = uses_.is_addressed(declaration) ||

@@ -2,9 +2,9 @@
 
 #include <clang/AST/ASTConsumer.h>
 #include <clang/AST/Decl.h>
+#include <clang/Driver/CreateInvocationFromArgs.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
-#include <clang/Frontend/Utils.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Lex/PreprocessorOptions.h>
 
@@ -130,20 +130,18 @@ class ParseAction : public clang::ASTFrontendAction {
 
 std::shared_ptr<clang::CompilerInvocation> invocation_for(const std::vector<std::string>& flags,
                                                           FirstError& errors) {
-  // -Wno-everything also lifts the errors that Clang makes of old-style C, such as implicit int.
-  std::vector<const char*> arguments = {"clang",
-                                        "-fsyntax-only",
-                                        "-fopenmp=libomp",
-                                        "-Wno-everything",
-                                        "-ferror-limit=1",
-                                        "-fbracket-depth=4096",
-                                        "-resource-dir=" FLOE_CLANG_RESOURCE_DIR};
+  // The standard is GCC's default. -Wno-everything also lifts the errors that Clang makes of old-style C.
+  std::vector<const char*> arguments = {
+      "clang",           "-fsyntax-only",   "-std=gnu23",           "-fopenmp=libomp",
+      "-Wno-everything", "-ferror-limit=1", "-fbracket-depth=4096", "-resource-dir=" FLOE_CLANG_RESOURCE_DIR};
   for (const std::string& flag : flags) arguments.push_back(flag.c_str());
   // The real path is set afterwards, so that the driver can neither take it for an option nor miss it.
   arguments.insert(arguments.end(), {"-x", "c", "-"});
 
   clang::CreateInvocationOptions options;
-  options.Diags = clang::CompilerInstance::createDiagnostics(new clang::DiagnosticOptions, &errors, false);
+  clang::DiagnosticOptions diagnostics;
+  options.Diags = clang::CompilerInstance::createDiagnostics(*llvm::vfs::getRealFileSystem(), diagnostics,
+                                                             &errors, false);
   std::shared_ptr<clang::CompilerInvocation> invocation = clang::createInvocation(arguments, options);
   errors.throw_if_any();
   if (!invocation) throw Refusal("Clang cannot read C with these compiler flags");
@@ -241,6 +239,7 @@ struct Unit::State {
   }
 
   void parse() {
+    compiler.createVirtualFileSystem();
     compiler.createDiagnostics(&errors, false);
     locator.language = compiler.getLangOpts();
     has_begun = compiler.createTarget() &&
@@ -275,9 +274,9 @@ struct Unit::State {
 
 Unit::Unit(const std::shared_ptr<const SourceText>& text, const std::vector<std::string>& flags)
     : state_(std::make_unique<State>(text)) {
-  const auto invocation = invocation_for(flags, state_->errors);
-  set_input(*invocation, *text);
-  state_->compiler.setInvocation(invocation);
+  clang::CompilerInvocation& invocation = state_->compiler.getInvocation();
+  invocation = *invocation_for(flags, state_->errors);
+  set_input(invocation, *text);
   state_->parse();
 }
 

@@ -15,7 +15,7 @@ namespace {
 /// More than this would be copied to the stack, which saves no load.
 constexpr int kMostConstants = 32;
 
-/// Hides how a pointer was made. gcc 12 would otherwise add each row's offset to the subscript anew.
+/// Hides how a pointer was made. gcc would otherwise add each row's offset to the subscript anew.
 const auto kRow =
     std::make_shared<const Helper>(Helper{"floe_row", "#define floe_row(p) __builtin_assume_aligned(p, 1)"});
 

@@ -28,7 +28,7 @@ HelperPointer macro(const std::string& operation, const Type& type, const std::s
   needs.push_back(type->helper);
   std::string text;
   for (const auto& [condition, body] : variants) {
-    if (body.find("{M}") != std::string::npos) needs.push_back(mask_type(type)->helper);
+    if (body.contains("{M}")) needs.push_back(mask_type(type)->helper);
     if (variants.size() > 1)
       text +=
           condition.empty() ? "#else\n" : fmt::format("#{} {}\n", text.empty() ? "if" : "elif", condition);

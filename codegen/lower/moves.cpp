@@ -60,7 +60,7 @@ Expr every_other(const Type& vector, const Expr& cell) {
                      Effects::Reads);
 }
 
-/// gcc 12 would shuffle by a vector of indices, which takes up a register.
+/// gcc would shuffle by a vector of indices, which takes up a register.
 Expr shifted(const Expr& low, const Expr& high, std::int64_t lanes) {
   const Type& type = low->type;
   std::vector<Variant> variants;
@@ -103,7 +103,7 @@ Expr streaming_store(const Expr& is_on, const Expr& cell, const Expr& shift,
                   fmt::format("else floe_stream_part(floe_p, ({{V}}[]){{{{{}}}}}, {}, floe_s);", names,
                               count * type->bytes)});
   std::vector<Expr> arguments{is_on, unary("&", cell), shift};
-  arguments.insert(arguments.end(), vectors.begin(), vectors.end());
+  arguments.append_range(vectors);
   return call_helper(macro("stream" + std::to_string(count), type, "on, p, shift, " + names, {{"", body}},
                            {bypass, kStreamPart}),
                      void_type(), std::move(arguments), Effects::Unknown);
@@ -111,7 +111,7 @@ Expr streaming_store(const Expr& is_on, const Expr& cell, const Expr& shift,
 
 bool is_streaming_store(const Expr& expr) {
   const HelperPointer helper = expr->callee ? expr->callee->helper : nullptr;
-  return helper && std::ranges::count(helper->needs, kStreamPart) > 0;
+  return helper && std::ranges::contains(helper->needs, kStreamPart);
 }
 
 }  // namespace floe::lower

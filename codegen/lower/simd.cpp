@@ -108,16 +108,6 @@ const std::map<std::string, std::string> kMath{{"sqrt", "sqrt"},  {"sqrtf", "sqr
                                                {"fmax", "fmax"},  {"fmaxf", "fmax"}, {"abs", "abs"},
                                                {"labs", "abs"},   {"llabs", "abs"}};
 
-/// The next type on the way. gcc 12 takes lanes apart to convert by more than a factor of two at once.
-Type conversion_step(const Type& from, const Type& to) {
-  if (is_floating(from)) return to->bytes < 4 ? int_type() : to;
-  if (is_floating(to) && from->bytes < 4)
-    return from->bytes == 1 ? integer_type(2, from->is_signed) : int_type();
-  if (is_floating(to)) return to;
-  if (to->bytes > 2 * from->bytes) return integer_type(2 * from->bytes, from->is_signed);
-  return 2 * to->bytes < from->bytes ? integer_type(from->bytes / 2, to->is_signed) : to;
-}
-
 }  // namespace
 
 bool is_lane_type(const Type& type) {
@@ -158,10 +148,12 @@ Expr splat(const Type& type, const Expr& scalar) {
 
 Expr scalar_operand(const Type& element, const Expr& scalar) {
   const Expr bare = unconverted(scalar);
-  // Both compilers accept a literal that every type of lane holds exactly.
+  // Both compilers accept a literal that every type of lane holds exactly, unless it has an enumeration's
+  // type.
   const std::int64_t largest = std::min(element->bytes, scalar->type->bytes) < 4 ? INT8_MAX : 1 << 24;
   const bool keeps_value = !contains(scalar, [](const Expr& part) { return !is_lane_type(part->type); });
-  if (bare->kind == ExprKind::Integer && 0 <= bare->value && bare->value <= largest && keeps_value)
+  if (bare->kind == ExprKind::Integer && 0 <= bare->value && bare->value <= largest && keeps_value &&
+      bare->type->name == plain(bare->type)->name)
     return bare;
   // To clang, `long long` is not the `long` of the lanes.
   const auto may_be_long_long = [](const Expr& part) {
@@ -208,14 +200,10 @@ Expr converted(const Type& element, const Expr& vector) {
   const int lanes = lanes_of(vector->type);
   const Type type = vector_of(element, lanes);
   if (is_integer(from) && is_integer(element) && from->bytes == element->bytes) return cast(type, vector);
-  std::string body = "v";
-  std::vector<HelperPointer> needs;
-  for (Type step = from; !same_type(step, element);) {
-    step = conversion_step(step, element);
-    needs.push_back(vector_of(step, lanes)->helper);
-    body = fmt::format("__builtin_convertvector({}, {})", body, needs.back()->name);
-  }
-  return call_helper(macro(tag(from) + "_to", type, "v", {{"", body}}, needs), type, {vector});
+  // Scalar code, too, takes a floating value to a narrow integer by way of `int`.
+  if (is_floating(from) && element->bytes < 4) return converted(element, converted(int_type(), vector));
+  return call_helper(macro(tag(from) + "_to", type, "v", {{"", "__builtin_convertvector(v, {V})"}}), type,
+                     {vector});
 }
 
 Expr compare(const std::string& op, const Expr& left, const Expr& right) {

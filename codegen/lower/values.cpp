@@ -155,7 +155,7 @@ int Numbering::of(const Expr& expr) {
   for (const auto& [atoms, factor] : expanded(expr)) {
     if (factor == 0) continue;
     terms.insert(terms.end(), {std::ssize(atoms), static_cast<std::int64_t>(factor)});
-    terms.insert(terms.end(), atoms.begin(), atoms.end());
+    terms.append_range(atoms);
   }
   const bool is_atom = terms.size() == 3 && terms[1] == 1;
   return known_[expr.get()] = is_atom ? static_cast<int>(terms[2]) : number({terms, nullptr, "sum"});

@@ -23,7 +23,7 @@ Paths steps_in_body(LoopPath path, const std::function<Paths(const LoopPath&)>& 
     path.back() = node.loop();
     const Paths own = node.loop() && !node.loop()->is_pinned && !node.loop()->role ? steps_in(path) : Paths{};
     if (own.empty() || (!all.empty() && !are_nested_alike(all.front(), own.front()))) return {};
-    all.insert(all.end(), own.begin(), own.end());
+    all.append_range(own);
   }
   return all;
 }
@@ -55,7 +55,7 @@ bool is_innermost_dealt(const Loop& loop) {
 std::vector<Team> find_teams(const Kernel& kernel, const std::set<int>& scopes) {
   std::vector<Team> teams;
   for_each_loop(kernel.body, [&](const LoopPath& path) {
-    if (!teams.empty() && std::ranges::count(path, &teams.back().root()) > 0) return;
+    if (!teams.empty() && std::ranges::contains(path, &teams.back().root())) return;
     Paths steps = steps_under(path, scopes);
     if (steps.empty()) return;
     const auto tile =

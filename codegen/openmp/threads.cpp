@@ -151,7 +151,7 @@ class Threader {
   /// What the sequential part of a region declares, all threads must see.
   Stmt without_shared_declarations(const Stmt& stmt, std::vector<Stmt>& shared) const {
     if (stmt->kind == StmtKind::Declare && !stmt->value) {
-      if (std::ranges::count(shared, stmt->variable, &StmtNode::variable) == 0) shared.push_back(stmt);
+      if (!std::ranges::contains(shared, stmt->variable, &StmtNode::variable)) shared.push_back(stmt);
       return block({});
     }
     if (is_parallel_loop(stmt) || !involves_team(stmt)) return stmt;

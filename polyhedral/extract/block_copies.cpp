@@ -148,7 +148,7 @@ Stmt as_nest(const Stmt& call, Nested& source) {
   }
   std::vector<Product> extents = sides_of(*count, source.code);
   const std::size_t flat = extents.size();
-  extents.insert(extents.end(), rows->extents.begin(), rows->extents.end());
+  extents.append_range(rows->extents);
   const CopyNest nest(call, extents, flat);
   return nest.around(
       assign("=", nest.cell_of(target), is_copy ? nest.cell_of(origin) : convert(rows->cell, origin)),

@@ -44,7 +44,7 @@ Product Product::times(const Product& other) const {
   Product result{constant, factors};
   if (__builtin_mul_overflow(constant, other.constant, &result.constant))
     throw Refusal("a constant in a bound or subscript does not fit in 64 bits");
-  result.factors.insert(result.factors.end(), other.factors.begin(), other.factors.end());
+  result.factors.append_range(other.factors);
   return result;
 }
 

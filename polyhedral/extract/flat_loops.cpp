@@ -122,7 +122,7 @@ std::vector<Product> chain_of_strides(const std::vector<Digits>& uses) {
   std::vector<Product> rest{Product{}};
   for (const Digits& use : uses)
     for (const Product& stride : {use.low, use.high.value_or(Product{})})
-      if (std::ranges::count(rest, stride) == 0) rest.push_back(stride);
+      if (!std::ranges::contains(rest, stride)) rest.push_back(stride);
   const auto divides = [&](const Product& a, const Product& b) {
     return a != b && (b.over(a) || std::ranges::any_of(uses, [&](const Digits& use) {
                         return use.low == a && use.high == b;

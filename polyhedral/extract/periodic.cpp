@@ -226,7 +226,7 @@ std::vector<Assignment> PeriodicVariables::temporaries_after(const Expr& trips) 
 }
 
 bool PeriodicVariables::absorb(const Stmt& stmt, Values& values) const {
-  if (std::ranges::count(statements_, stmt) == 0) return false;
+  if (!std::ranges::contains(statements_, stmt)) return false;
   const auto lookup = [&](const Expr& expr) { return values.with_counters(expr); };
   for (const Assignment& assignment : assignments_in(stmt))
     if (assignment.value) values.bind_counter(assignment.target, assigned_value(assignment, lookup));

@@ -70,7 +70,7 @@ void PointerTables::join(const std::vector<Expr>& members) {
   std::erase_if(tables_, [&](const Table& table) {
     if (std::ranges::none_of(members, [&](const Expr& member) { return has(table.members, member); }))
       return false;
-    joined.insert(joined.end(), table.members.begin(), table.members.end());
+    joined.append_range(table.members);
     return true;
   });
   for (const Expr& member : members)

@@ -57,7 +57,7 @@ class Walker {
     for_each_statement(kernel_.body, [&](Statement& statement) {
       const std::vector<Access> tokens = std::move(statement.accesses);
       statement.accesses = drafts_[draft_numbers_.at(statement.id)].statement.accesses;
-      statement.accesses.insert(statement.accesses.end(), tokens.begin(), tokens.end());
+      statement.accesses.append_range(tokens);
     });
   }
 
@@ -99,7 +99,7 @@ class Walker {
     const auto sets_entry = [&](const Path& path) { return path.root == variable && path.steps.size() == 1; };
     if (!list || variable->type->kind != TypeKind::Array || variable->is_addressed ||
         variable->type->element->kind != TypeKind::Pointer || list->operands.empty() ||
-        list->text.find('=') != std::string::npos || std::ranges::any_of(stores_in(source_), sets_entry))
+        list->text.contains('=') || std::ranges::any_of(stores_in(source_), sets_entry))
       return;
     const std::vector<Expr> entries = values_.tables().entries_for(values_.resolved(list)->operands, stores_);
     for (int k = 0; k < std::ssize(entries); ++k)

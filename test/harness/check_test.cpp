@@ -197,7 +197,9 @@ TEST(Check, ReachesAPieceThatOnlySomeSizesRun) {
 
 TEST(Check, RunsTheCodeForLargeGridsAndThatForSmallOnes) {
   for (const std::string test : {"", "!"}) {
-    const auto code = kScaleLoops + ("if (n > 0 && m > 0 && " + test + "floe_exceeds(0, 1)) A[0][0] = 0;");
+    const std::string fallback = "\n#ifndef floe_exceeds\n#define floe_exceeds(bytes, cache) 0\n#endif\n";
+    const auto code =
+        kScaleLoops + fallback + ("if (n > 0 && m > 0 && " + test + "floe_exceeds(0, 1)) A[0][0] = 0;");
     EXPECT_THAT(check_code(kScale, code), DiffersAt("A[0][0]"));
   }
 }

@@ -91,8 +91,7 @@ Case random_case(std::uint64_t seed, bool is_stencil) {
                                       nest.is_exact, is_stencil, kRecipe->bytes),
                           is_stencil && seed % 2 == 1 ? "avx512" : "avx2");
   for (const char* symptom : {"isl failed", "internal error"})
-    if (result.log.find(symptom) != std::string::npos)
-      result.failure = std::string("a refusal says ") + symptom;
+    if (result.log.contains(symptom)) result.failure = std::string("a refusal says ") + symptom;
   return result;
 }
 

@@ -55,7 +55,7 @@ std::string table_of_pairs(Batch batch) {
 harness::Outcome compile(const harness::Workspace& folder, std::vector<std::string> arguments,
                          const std::vector<std::string>& flags) {
   arguments.insert(arguments.begin(), {"cc", "-fopenmp", "-fwrapv", "-ffp-contract=off"});
-  arguments.insert(arguments.end(), flags.begin(), flags.end());
+  arguments.append_range(flags);
   return folder.run({arguments});
 }
 

@@ -101,10 +101,10 @@ class UnderThreadSanitizer : public InFolder {
       }})",
                                          name);
     const std::string program = folder_.path("program");
-    EXPECT_THAT(run({"clang-19", "-O1", "-fopenmp", "-fsanitize=thread",
+    EXPECT_THAT(run({"clang-22", "-O1", "-fopenmp", "-fsanitize=thread",
                      folder_.write("program.c", code + main), "-o", program}),
                 ExitsWith(0));
-    const std::string archer = run({"clang-19", "-print-file-name=libarcher.so"}).output;
+    const std::string archer = run({"clang-22", "-print-file-name=libarcher.so"}).output;
     return run({program}, {{"OMP_TOOL_LIBRARIES", archer.substr(0, archer.find('\n'))},
                            {"OMP_NUM_THREADS", std::to_string(threads)},
                            {"TSAN_OPTIONS", "ignore_noninstrumented_modules=1"},

@@ -364,5 +364,21 @@ TEST(PartialSums, KeepsTheDivisorOfAWholeSum) {
               AllOf(Emits("/ 49"), Not(Emits("0.0204")), RunsLikeSource()));
 }
 
+TEST(PartialSums, ReadsC23) {
+  constexpr auto kModern = R"(enum level : unsigned char { LOW, HIGH = 3 };
+  constexpr int R = 1;
+  void smooth(int n, int m, bool on, void *, const double in[n][m], double out[n][m]) {
+    constexpr double w[] = {0.25, 1'000, 0.25};
+    for (auto y = R; y < n - R; y++)
+      for (typeof(m) x = R; x < m - R; x++) {
+        auto s = 0.0;
+        for (int j = -R; j <= R; j++)
+          for (int i = -R; i <= R; i++) s += w[i + R] * in[y + j][x + i];
+        out[y][x] = s * HIGH + (on == true);
+      }
+  })";
+  EXPECT_THAT(compile(kModern, kShare), AllOf(Emits("floe_shift_f64"), RunsLikeSource()));
+}
+
 }  // namespace
 }  // namespace floe::test

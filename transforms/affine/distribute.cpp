@@ -28,7 +28,7 @@ std::vector<Nodes> halves_of(const Nodes& body, const Selection& inner) {
   const auto cut = std::ranges::find_if(body, [&](const Node& node) {
     bool holds_it = false;
     for_each_loop({node}, [&](const LoopPath& path) {
-      holds_it = holds_it || std::ranges::count(inner, path.back()->id) > 0;
+      holds_it = holds_it || std::ranges::contains(inner, path.back()->id);
     });
     return holds_it;
   });

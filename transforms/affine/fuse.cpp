@@ -20,7 +20,7 @@ void merge_marks(LoopMarks& marks, const LoopMarks& other) {
   marks.jam |= other.jam;
   marks.lanes = std::max(marks.lanes, other.lanes);
   for (const Prefetch& prefetch : other.prefetches)
-    if (std::ranges::count(marks.prefetches, prefetch.array, &Prefetch::array) == 0)
+    if (!std::ranges::contains(marks.prefetches, prefetch.array, &Prefetch::array))
       marks.prefetches.push_back(prefetch);
 }
 

@@ -90,7 +90,7 @@ Transformed scale(Kernel kernel, const Selection& loop, std::int64_t factor) {
       statement.transform[depth] = statement.transform[depth].scale(factor);
     });
     const std::string formula = formula_of(piece);
-    const bool is_sum = formula.find(' ') != std::string::npos;
+    const bool is_sum = formula.contains(' ');
     set_formula(piece, fmt::format("{} * {}", factor, is_sum ? "(" + formula + ")" : formula));
   });
 }

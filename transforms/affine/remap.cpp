@@ -82,7 +82,7 @@ std::vector<Output> outputs_of(const isl::map& map, const isl::set& domain) {
     Output output = {is_universe(values.domain()) ? values.at(k) : made_total(values.at(k), domain)};
     for (int input = 0; input < rank_of(domain) && !output.input; ++input)
       if (output.value.ne_set(coordinate(rank_of(domain), input)).is_empty() &&
-          std::ranges::count(outputs, input, &Output::input) == 0)
+          !std::ranges::contains(outputs, input, &Output::input))
         output.input = input;
     outputs.push_back(output);
   }
@@ -93,7 +93,7 @@ std::vector<Output> outputs_of(const isl::map& map, const isl::set& domain) {
 void name_outputs(std::vector<Output>& outputs, const Band& band, std::set<std::string> taken) {
   std::vector<std::string> freed;
   for (int input = static_cast<int>(band.inputs.size()); input-- > 0;)
-    if (std::ranges::count(outputs, input, &Output::input) == 0) freed.push_back(band.inputs[input].name);
+    if (!std::ranges::contains(outputs, input, &Output::input)) freed.push_back(band.inputs[input].name);
   for (Output& output : outputs) {
     if (output.input) {
       output.name = band.inputs[*output.input].name;

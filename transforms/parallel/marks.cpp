@@ -88,7 +88,7 @@ Transformed vectorize(Kernel kernel, const Selection& loop, int lanes, int vecto
 
 Transformed parallel(Kernel kernel, const Selection& loop, const Sharing& sharing) {
   const std::vector<std::string> schedules{"static", "dynamic", "guided"};
-  if (!sharing.schedule.empty() && std::ranges::count(schedules, sharing.schedule) == 0) {
+  if (!sharing.schedule.empty() && !std::ranges::contains(schedules, sharing.schedule)) {
     Refusal refusal(fmt::format("there is no schedule \"{}\"", sharing.schedule));
     refusal.help = suggest_names(sharing.schedule, schedules);
     throw Refusal(refusal);

@@ -17,7 +17,7 @@ constexpr std::int64_t kGentleSlope = 8;
 /// How far from the swept points a source may lie, which allows for the border of a wide stencil.
 constexpr std::int64_t kWidestBorder = 16;
 
-bool is_sweep(const Site& site) { return std::ranges::count(site.axis_loops, nullptr) == 0; }
+bool is_sweep(const Site& site) { return !std::ranges::contains(site.axis_loops, nullptr); }
 
 /// The positions of the chosen sites on an axis.
 isl::set positions_of(const Sweeps& sweeps, int axis, const std::function<bool(const Site&)>& is_chosen) {

@@ -39,7 +39,7 @@ const Access* target_of(const Statement& statement) {
       store->operands[0]->kind != ExprKind::Access || !is_arithmetic(store->type) ||
       std::ranges::any_of(store->operands, has_side_effects) || store->text.size() > 2 ||
       std::ranges::count(statement.accesses, true, &Access::writes) != 1 ||
-      std::ranges::count(statement.accesses, nullptr, &Access::lvalue) > 0)
+      std::ranges::contains(statement.accesses, nullptr, &Access::lvalue))
     return nullptr;
   const Access& target = statement.accesses[store->operands[0]->value];
   return target.is_affine ? &target : nullptr;
@@ -468,7 +468,7 @@ Statement install(Kernel& kernel, const Gathered& gathered) {
     other.id = keeps_id ? gathered.statement.id : kernel.new_id();
     for (const Statement& old : gone)
       for (const std::string& name : old.names)
-        if (std::ranges::count(other.names, name) == 0) other.names.push_back(name);
+        if (!std::ranges::contains(other.names, name)) other.names.push_back(name);
     statement = other;
   });
   return statement;

@@ -56,7 +56,7 @@ std::vector<Loop*> successors(Kernel& nested, const Loop& old, bool is_flat, std
 
 void inherit(const std::vector<Loop*>& nest, const Loop& old) {
   Loop& outer = *nest.front();
-  outer.lineage.insert(outer.lineage.end(), old.lineage.begin(), old.lineage.end());
+  outer.lineage.append_range(old.lineage);
   nest.back()->marks = old.marks;
   nest.back()->marks.parallel = false;
   nest.back()->marks.collapse = 1;
@@ -68,13 +68,13 @@ void inherit(const std::vector<Loop*>& nest, const Loop& old) {
 void inherit_facts(Kernel& nested, const Kernel& old) {
   nested.may_reassociate = old.may_reassociate;
   nested.history = old.history;
-  if (std::ranges::count(old.history, "assume") == 0) return;
+  if (!std::ranges::contains(old.history, "assume")) return;
   for (const Parameter& parameter : old.parameters) {
     const auto is_it = [&](const Parameter& own) { return own.variable->name == parameter.variable->name; };
     if (std::ranges::none_of(nested.parameters, is_it)) nested.parameters.push_back(parameter);
   }
   nested.context = nested.context.intersect(old.context);
-  nested.requirements.insert(nested.requirements.end(), old.requirements.begin(), old.requirements.end());
+  nested.requirements.append_range(old.requirements);
 }
 
 }  // namespace

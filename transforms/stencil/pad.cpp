@@ -107,7 +107,7 @@ class Padder {
       for_each_dependent_pair(
           all, *dependence, [&](const Placement& a, const Placement& b, const isl::set& pairs) {
             if (!later.contains(a.statement) ||
-                std::ranges::count(readers_, b.statement, &Reader::statement) == 0 || dependence->to.writes ||
+                !std::ranges::contains(readers_, b.statement, &Reader::statement) || dependence->to.writes ||
                 in_same_iteration(a, b, as_relation(pairs, rank_of(a.statement->domain)), depth_).is_empty())
               return;
             Refusal refusal("the padded copy of " + array_->name + " would be out of date");
@@ -196,7 +196,7 @@ Transformed pad(Kernel kernel, const std::string& array, const Selection& loop) 
   if (fills.empty()) {
     Refusal refusal("no statement reads " + array +
                     " through a clamp, a mirror, a wrap or a constant border");
-    if (std::ranges::count(kernel.history, "split_boundary") > 0)
+    if (std::ranges::contains(kernel.history, "split_boundary"))
       refusal.help = "use pad or split_boundary, not both";
     throw Refusal(refusal);
   }

@@ -62,7 +62,7 @@ Statement installed(Kernel& kernel, const Gathered& gathered, std::set<Array>& c
 /// loop around is not innermost, and nothing rotates along it.
 void write_out_other_sums(Kernel& kernel, int loop, std::set<Array>& changed) {
   for (const Placement& place : placements(kernel.body)) {
-    if (std::ranges::count(place.loops, loop, &Loop::id) == 0) continue;
+    if (!std::ranges::contains(place.loops, loop, &Loop::id)) continue;
     const int depth = grid_depth(place);
     if (depth == std::ssize(place.loops) || place.loops[depth - 1]->id != loop) continue;
     if (const auto other = try_to_gather(kernel, place); other && other->is_exact) {

@@ -137,7 +137,7 @@ class Recogniser {
     Coefficients kind = Coefficients::Constant;
     floe::visit(weight, [&](const Expr& part) {
       if (part->variable)
-        kind = std::max(kind, std::ranges::count(statement_.counters, part->variable) > 0
+        kind = std::max(kind, std::ranges::contains(statement_.counters, part->variable)
                                   ? Coefficients::Varying
                                   : Coefficients::Invariant);
       if (part->kind != ExprKind::Access) return;

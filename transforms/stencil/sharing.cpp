@@ -47,7 +47,7 @@ class Sharer {
     const Expr& value = statement_.body->value;
     const bool is_plain = statement_.body->kind == StmtKind::Expression && value->kind == ExprKind::Assign &&
                           std::ranges::none_of(value->operands, has_side_effects) &&
-                          std::ranges::count(accesses_, nullptr, &Access::lvalue) == 0;
+                          !std::ranges::contains(accesses_, nullptr, &Access::lvalue);
     const Stmt body =
         map_exprs(statement_.body, [&](const Expr& expr) { return rewritten(expr, is_plain && row_); });
     if (!has_sums_) return std::nullopt;
@@ -104,7 +104,7 @@ class Sharer {
       if (part->kind == ExprKind::Access) return !is_steady(part->value);
       if (part->callee) return part->callee->effects != Effects::None;
       return row_ ? part->variable == statement_.counters[row_->counter()]
-                  : std::ranges::count(statement_.counters, part->variable) > 0;
+                  : std::ranges::contains(statement_.counters, part->variable);
     });
   }
 

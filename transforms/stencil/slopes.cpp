@@ -39,7 +39,7 @@ std::vector<Bound> ties(const std::vector<Site>& sites, int axis, const SideValu
   const auto share_a_value = [&](const Statement& a, const Statement& b) {
     return std::ranges::any_of(a.accesses, [&](const Access& access) {
       return side.arrays.contains(access.array) &&
-             std::ranges::count(b.accesses, access.array, &Access::array) > 0;
+             std::ranges::contains(b.accesses, access.array, &Access::array);
     });
   };
   std::vector<Bound> bounds;

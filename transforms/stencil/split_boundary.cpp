@@ -119,7 +119,7 @@ class Splitter {
       cut_inside(*node.loop(), depth, axis);
       pieces.push_back(std::move(node));
     }
-    pieces.insert(pieces.end(), after.begin(), after.end());
+    pieces.append_range(after);
     return pieces;
   }
 

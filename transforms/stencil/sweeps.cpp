@@ -34,7 +34,7 @@ std::vector<const Access*> telling_accesses(const Statement& statement) {
   for (const bool writes : {true, false})
     for (const Access& access : statement.accesses)
       if (access.writes == writes && access.is_affine && access.array->has_storage() &&
-          std::ranges::count(chosen, access.array, &Access::array) == 0)
+          !std::ranges::contains(chosen, access.array, &Access::array))
         chosen.push_back(&access);
   return chosen;
 }
@@ -78,7 +78,7 @@ class AxisFinder {
   AxisFinder(const Kernel& kernel, int time_loop, int rank)
       : time_(*path_to(kernel, time_loop).back()), time_depth_(depth_of(kernel, time_loop)), rank_(rank) {
     for (const Placement& place : placements(kernel.body)) {
-      if (std::ranges::count(place.loops, &time_) == 0) {
+      if (!std::ranges::contains(place.loops, &time_)) {
         for (const Access& access : place.statement->accesses) lasting_.insert(access.array);
         continue;
       }

@@ -30,7 +30,7 @@ isl::map split_off(const isl::set& set, const std::vector<int>& chosen) {
   const int rank = rank_of(set);
   std::vector<isl::pw_aff> order;
   for (int k = 0; k < rank; ++k)
-    if (std::ranges::count(chosen, k) == 0) order.push_back(coordinate(rank, k));
+    if (!std::ranges::contains(chosen, k)) order.push_back(coordinate(rank, k));
   for (const int k : chosen) order.push_back(coordinate(rank, k));
   return as_relation(set.apply(tuple_map(rank, order)), rank - static_cast<int>(chosen.size()));
 }
@@ -110,7 +110,7 @@ class Unroller {
     if (!window) return false;
     std::vector<Variable> counters;
     for (int k = 0; k < std::ssize(statement.counters); ++k)
-      if (std::ranges::count(window->counters, k) == 0) counters.push_back(statement.counters[k]);
+      if (!std::ranges::contains(window->counters, k)) counters.push_back(statement.counters[k]);
     std::vector<Expr> origins;
     for (int k = 0; k < std::ssize(path); ++k) {
       // Offsets order the statements of a loop only if they start from the same place.

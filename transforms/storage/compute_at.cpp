@@ -17,7 +17,7 @@ namespace floe {
 namespace {
 
 bool is_inside(const Placement& place, int loop) {
-  return std::ranges::count(place.loops, loop, &Loop::id) > 0;
+  return std::ranges::contains(place.loops, loop, &Loop::id);
 }
 
 std::set<int> keys_of(const TileRuns& runs) {
@@ -418,7 +418,7 @@ class StageMover {
       if (!is_producer(*place.statement)) continue;
       if (!includes(statements, place.statement->id)) statements.push_back(place.statement->id);
       for (int depth = tile_depth(); depth < std::ssize(place.loops); ++depth)
-        if (std::ranges::count(loops, Selection{place.loops[depth]->id}) == 0)
+        if (!std::ranges::contains(loops, Selection{place.loops[depth]->id}))
           loops.push_back({place.loops[depth]->id});
     }
     return {std::move(kernel), std::move(loops), std::move(statements)};

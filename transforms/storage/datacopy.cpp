@@ -84,8 +84,8 @@ isl::map exposed_cells(const Placement& place, const Access& access, const std::
 /// back, before they are overwritten.
 isl::map cells_to_fill(const Kernel& kernel, int loop, int depth, const References& copied) {
   std::vector<Placement> inside = placements(kernel.body);
-  std::erase_if(
-      inside, [&](const Placement& place) { return std::ranges::count(place.loops, loop, &Loop::id) == 0; });
+  std::erase_if(inside,
+                [&](const Placement& place) { return !std::ranges::contains(place.loops, loop, &Loop::id); });
   isl::map needed = footprint({}, depth, copied.array);
   for (const Placement& place : inside)
     for (const Access& access : place.statement->accesses)
@@ -157,8 +157,8 @@ struct Copier {
   }
 
   Transformed result() && {
-    in.loops.insert(in.loops.end(), out.loops.begin(), out.loops.end());
-    in.statements.insert(in.statements.end(), out.statements.begin(), out.statements.end());
+    in.loops.append_range(out.loops);
+    in.statements.append_range(out.statements);
     return {std::move(kernel), std::move(in.loops), std::move(in.statements)};
   }
 };

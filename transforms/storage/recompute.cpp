@@ -105,7 +105,7 @@ std::set<Array> arrays_of(const Kernel& kernel, const std::set<int>& statements,
 
 void derive_with_new_arrays(Kernel& kernel, const std::set<Array>& arrays, std::size_t known) {
   std::vector<Array> all(kernel.arrays.begin() + static_cast<long>(known), kernel.arrays.end());
-  all.insert(all.end(), arrays.begin(), arrays.end());
+  all.append_range(arrays);
   derive_dependences(kernel, all);
 }
 

@@ -29,7 +29,7 @@ References find_references(const Loop& loop, const std::string& what) {
       const bool is_named =
           array->name == what || (array->row_rank > 0 && access.text.starts_with(what + "["));
       names.insert(names.end(), {array->name, access.text});
-      const bool is_new = std::ranges::count(found, array, &References::array) == 0;
+      const bool is_new = !std::ranges::contains(found, array, &References::array);
       if (is_new && (is_named || without_spaces(access.text) == without_spaces(what)))
         found.push_back({array, is_named ? "" : without_spaces(what)});
     }

@@ -19,7 +19,7 @@ std::string body_of(const std::string& call, const std::string& before) {
 
 /// A loop over `i` that writes `t`, between two pieces of code.
 Region loop_between(const std::string& before, const std::string& after) {
-  return region_of("void use(), *a; void f(void) { int i, n = 100; double t;" + before +
+  return region_of("void use(...), *a; void f(void) { int i, n = 100; double t;" + before +
                    "\n#pragma scop\nfor (i = 0; i < n; i++) t = i;\n#pragma endscop\n" + after + "}");
 }
 
@@ -29,7 +29,7 @@ std::set<std::string> live(const std::string& before, const std::string& after) 
 
 TEST(Effects, OfTheLibraryAreKnownByName) {
   EXPECT_EQ(effects_of("powf(x, 2)"), Effects::None);
-  EXPECT_TRUE(expr_of("sqrt(x)", "double sqrt();")->callee->is_library);
+  EXPECT_TRUE(expr_of("sqrt(x)", "double sqrt(double);")->callee->is_library);
   EXPECT_EQ(effects_of("lgamma(x)"), Effects::Unknown);
   EXPECT_EQ(effects_of("frexp(x, &n)"), Effects::Unknown);
   EXPECT_EQ(effects_of("rand()"), Effects::Stream);

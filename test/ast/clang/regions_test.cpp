@@ -126,13 +126,12 @@ TEST(Helpers, GoBeforeTheFunctionsCommentAndAttributes) {
   EXPECT_EQ(text_before_helpers("\xEF\xBB\xBF"), "\xEF\xBB\xBF");
 }
 
-TEST(Parsing, TakesOldStyleC) {
-  EXPECT_EQ(
-      flattened(
-          region_of("double sqrt();\nf(n, a) double *a; { while (n--) a[n] = sqrt(a[n]) + g(); }").body),
-      flattened(
-          region_of("double sqrt(double); int g(void);" + function("while (n--) a[n] = sqrt(a[n]) + g();"))
-              .body));
+TEST(Parsing, TakesOldStyleCUnderAnOlderStandard) {
+  const std::string old = "double sqrt();\nf(n, a) double *a; { while (n--) a[n] = sqrt(a[n]) + g(); }";
+  const std::string modern =
+      "double sqrt(double); int g();" + function("while (n--) a[n] = sqrt(a[n]) + g();");
+  EXPECT_EQ(flattened(read(old, {.compiler_flags = {"-std=gnu17"}}).regions.at(0).body),
+            flattened(region_of(modern).body));
 }
 
 TEST(Parsing, KeepsOffsetsExactWhateverTheBytesAndThePath) {
