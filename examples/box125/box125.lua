@@ -3,5 +3,5 @@ permute{tile("y", param("rows", {32, 64})), "z"}
 parallel("z")
 partial_sums("S1")
 register_tile({"z", "x"}, {2, 1})
-prefetch("in", "x", 512)
-prefetch("out", "x", 512)
+prefetch("in", "x", 192)
+prefetch("out", "x", 192)

@@ -1,5 +1,5 @@
 -- Once the three sweeps are one, `temp` is a variable. The test of the colour becomes a stride of 2.
 for _, loop in ipairs{"k", "j", "i"} do fuse{"S0." .. loop, "S1." .. loop, "S2." .. loop} end
 expand("temp", "i")
-time_tile("s", {param("sweeps", {12, 8}), 2, param("rows", {64, 16})})
+time_tile("s", {param("sweeps", {24, 12}), 2, param("rows", {16, 64})})
 register_tile({"k", "i"}, {2, 1})

@@ -1,6 +1,6 @@
--- The planes of a strip of rows stay in the second-level cache.
-permute{tile("y", param("rows", {32, 64})), "z"}
+-- The planes of a strip of rows stay in the second-level cache, if that has 1 MB.
+if machine().l2_bytes >= 1 << 20 then permute{tile("y", param("rows", {32, 64})), "z"} end
 parallel("z")
 register_tile({"z", "x"}, {2, 1})
 stream("out")
-prefetch("in", "x", 512)
+prefetch("in", "x", 256)

@@ -3,5 +3,5 @@ permute{tile("y", param("rows", {32, 16})), "z"}
 parallel("z")
 partial_sums("S1")
 register_tile({"z", "x"}, {param("planes", {4, 1}), 1})
-prefetch("in", "x", 512)
-prefetch("out", "x", 512)
+prefetch("in", "x", 192)
+prefetch("out", "x", 192)

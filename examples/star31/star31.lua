@@ -1,7 +1,7 @@
 -- The planes of a strip of rows stay in the second-level cache.
-permute{tile("y", param("rows", {32, 16})), "z"}
+permute{tile("y", param("rows", {24, 16})), "z"}
 parallel("z")
 partial_sums("S1")
 register_tile({"z", "x"}, {2, 1})
-prefetch("in", "x", 512)
-prefetch("out", "x", 512)
+prefetch("in", "x", 192)
+prefetch("out", "x", 192)
