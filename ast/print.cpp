@@ -5,6 +5,8 @@
 #include <llvm/Support/raw_ostream.h>
 
 #include <map>
+#include <ranges>
+#include <span>
 
 #include "ast/build.h"
 #include "ast/index.h"
@@ -209,7 +211,7 @@ class StmtPrinter {
     if (!stmt->comment.empty()) line("// " + stmt->comment);
     switch (stmt->kind) {
       case StmtKind::Block:
-        for (const Stmt& child : stmt->children) write(child);
+        for (const auto& group : stmt->children | std::views::chunk_by(are_rows_alike)) write_group(group);
         return;
       case StmtKind::Expression:
       case StmtKind::Declare:
@@ -234,6 +236,28 @@ class StmtPrinter {
           child->kind == StmtKind::Block ? braced("", child) : write(child);
         return;
     }
+  }
+
+  /// Whether both declare a plain pointer to a row of the same numbers. A stencil has a dozen such.
+  static bool are_rows_alike(const Stmt& a, const Stmt& b) {
+    const auto is_row = [](const Stmt& stmt) {
+      if (stmt->kind != StmtKind::Declare || !stmt->value || !stmt->comment.empty()) return false;
+      const Type& type = stmt->variable->type;
+      return type->kind == TypeKind::Pointer && is_arithmetic(type->element) && !type->is_const &&
+             !type->is_volatile && !type->is_restrict;
+    };
+    return is_row(a) && is_row(b) &&
+           declaration_to_c(a->variable->type, "") == declaration_to_c(b->variable->type, "");
+  }
+
+  /// Several statements are pointers that share one declaration.
+  void write_group(std::span<const Stmt> group) {
+    if (group.size() == 1) return write(group.front());
+    std::string text = simple(group.front());
+    for (const Stmt& row : group.subspan(1))
+      text +=
+          fmt::format(", *{} = {}", row->variable->name, ExprPrinter(style_).print(row->value, kAssignment));
+    line(text + ";");
   }
 
   [[nodiscard]] std::string simple(const Stmt& stmt) const {

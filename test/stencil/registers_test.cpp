@@ -35,7 +35,7 @@ TEST(RegisterTile, TellsTheTimeLevelsOfOneArrayApart) {
                 u[t % 2][k][i][j] + u[t % 2][k][i - 1][j] + u[t % 2][k][i + 1][j]);
   })";
   const Compiled result = compile(kLevels, R"(register_tile({"k", "i", "j"}, {2, 2, 1}))");
-  EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("double *u_0 = u[(t + 1) % 2][k][i];")));
+  EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("double *u_0 = u[(t + 1) % 2][k][i], *u_1 = ")));
   EXPECT_EQ(count_of(result, kNamedLoad), 4 + 2 + 2);
 }
 
@@ -84,7 +84,7 @@ TEST(RegisterTile, HoistsPointersAndGlobalsOnlyIfTheLoopRuns) {
         v[i][j] = rate * (g->u[i - 1][j] + g->u[i][j] + g->u[i + 1][j]) / (g->dx * g->dx);
   })";
   EXPECT_THAT(compile(kRows, R"(unroll("i", 2))"),
-              AllOf(RunsLikeSource(), Emits("if (0 < m) {"), Emits("double *u_0 = g->u[i - 1];"),
+              AllOf(RunsLikeSource(), Emits("if (0 < m) {"), Emits("*u_0 = g->u[i - 1],"),
                     Emits(" = g->dx * g->dx;"), Emits("const double u_v0 = ")));
 }
 

@@ -121,7 +121,7 @@ TEST(TimeTile, ComposesWithFusionPartialSumsAndVectors) {
                                   R"(fuse("S0.i", "S3.i") fuse("S0.j", "S3.j") expand("mean", "j")
           time_tile("t", {3, 4, 32}) vectorize((partial_sums("S1"))))");
   EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("floe_await(team"), Emits("floe_shift_f64x4(sum"),
-                            Emits("= u[t % 2][i - 1];")));
+                            Emits("*u_0 = u[t % 2][i - 1],")));
   EXPECT_THAT(tiled_part(result), AllOf(Not(HasSubstr("mean[")), Not(HasSubstr("#pragma omp for"))));
 }
 
@@ -295,6 +295,29 @@ TEST(TimeTile, ReadsTheSizeOfAVariableLengthArrayAsItsSides) {
   const std::string source = with("memcpy(b, a, sizeof b);");
   EXPECT_THAT(compile(source, versions), IsRefusedWith({"start the recipe with unflatten()"}));
   EXPECT_THAT(compile(source, "unflatten() " + versions), RunsLikeSource());
+}
+
+TEST(TimeTile, WritesSevenPointsInThreeHundredLines) {
+  constexpr auto kJacobi =
+      R"(#define SWEEP(to, from)                                                           \
+    for (int z = 1; z < n - 1; z++)                                                                 \
+      for (int y = 1; y < m - 1; y++)                                                               \
+        for (int x = 1; x < p - 1; x++)                                                             \
+          to[z][y][x] = 0.4 * from[z][y][x] + 0.1 * (from[z - 1][y][x] + from[z + 1][y][x] +        \
+              from[z][y - 1][x] + from[z][y + 1][x] + from[z][y][x - 1] + from[z][y][x + 1]);
+  void jacobi(int steps, int n, int m, int p, double a[n][m][p], double b[n][m][p]) {
+    for (int t = 0; t < steps; t++) {
+      SWEEP(b, a)
+      SWEEP(a, b)
+    }
+  })";
+  constexpr auto kRecipe = R"(time_tile("t", {6, 2, 32})
+    for _, sweep in ipairs{"S0", "S1"} do register_tile({sweep .. ".z", sweep .. ".x"}, {2, 1}) end)";
+  for (const char* cpu : {"avx2", "avx512"}) {
+    const Compiled result = compile(kJacobi, kRecipe, {.cpu = cpu});
+    EXPECT_THAT(result, Emits("floe_await(team"));
+    EXPECT_LE(std::ranges::count(result.code, '\n'), 300) << cpu;
+  }
 }
 
 }  // namespace
