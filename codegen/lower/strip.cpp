@@ -45,6 +45,13 @@ void collect_loops(const Stmt& stmt, std::map<int, std::vector<Stmt>>& pieces) {
   for (const Stmt& child : stmt->children) collect_loops(child, pieces);
 }
 
+bool is_surely_at_least(const Expr& high, const Expr& low) {
+  for (const Expr& a : max_operands(high))
+    for (const Expr& b : min_operands(low))
+      if (index_constant(index_subtract(a, b)).value_or(-1) >= 0) return true;
+  return false;
+}
+
 }  // namespace
 
 Expr Strip::at(const Expr& expr, int iteration) const {
@@ -99,10 +106,12 @@ Triangle cut_triangle(const Stmt& loop, const Strip& strip) {
   const Expr first = extreme_along(strip, loop->value, rises);
   const Expr limit = extreme_along(strip, loop->limit, !rises);
   Triangle triangle;
-  triangle.common = edited(loop, [&](StmtNode& node) {
-    node.value = first;
-    node.limit = limit;
-  });
+  // The body of an empty loop may be out of bounds in some lane, of which gcc would warn.
+  if (!(rises ? is_surely_at_least(first, limit) : is_surely_at_least(limit, first)))
+    triangle.common = edited(loop, [&](StmtNode& node) {
+      node.value = first;
+      node.limit = limit;
+    });
   const auto cut = [&](const char* suffix, const Expr& value) {
     const Variable point = make_constant(loop->variable->name + suffix, index_type());
     triangle.cuts = block({triangle.cuts, declare(point, value)});

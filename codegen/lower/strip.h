@@ -25,7 +25,7 @@ struct Strip {
 struct Triangle {
   Stmt cuts;    ///< Declares the constants at which the phases meet.
   Stmt before;  ///< For each iteration of the strip to run alone; may be null.
-  Stmt common;  ///< Its bounds hold for the whole strip.
+  Stmt common;  ///< The iterations that all copies make. Null if there surely are none.
   Stmt after;   ///< Like `before`.
 };
 

@@ -114,8 +114,8 @@ class Unroller {
     const Stmt body = jam(loop->children[0]);
     if (!moves(loop)) return with_children(loop, {body});
     const Triangle triangle = cut_triangle(loop, strip_);
-    return block({triangle.cuts, each_alone(triangle.before), with_children(triangle.common, {body}),
-                  each_alone(triangle.after)});
+    const Stmt common = triangle.common ? with_children(triangle.common, {body}) : nullptr;
+    return block({triangle.cuts, each_alone(triangle.before), common, each_alone(triangle.after)});
   }
 
   /// A loop over the copies, unless the statement needs their variables.

@@ -90,8 +90,8 @@ class Vectorizer {
     if (!is_triangle_(stmt)) return lanes_.each_lane(stmt);
     const Triangle triangle = cut_triangle(stmt, lanes_.strip());
     const auto alone = [&](const Stmt& edge) { return edge ? lanes_.each_lane(edge) : nullptr; };
-    return block(
-        {triangle.cuts, alone(triangle.before), shared_loop(triangle.common), alone(triangle.after)});
+    return block({triangle.cuts, alone(triangle.before),
+                  triangle.common ? shared_loop(triangle.common) : nullptr, alone(triangle.after)});
   }
 
   Stmt shared_loop(const Stmt& stmt) {

@@ -76,6 +76,18 @@ TEST(Pipeline, GivesIdleIterationsPositionsOfTheirOwn) {
               AllOf(Emits("position = (t + 2) * t_weight"), RunsLikeSource()));
 }
 
+TEST(Pipeline, RefusesALoopThatMovesWithAPinnedOne) {
+  constexpr auto kUntil = R"(void until(int n, int m, float a[n][m], const float stop[n]) {
+    for (int i = 0; i < n; i++) {
+      for (int j = 0; j < m; j++) a[i][j] += 1;
+      if (stop[i] >= 2) break;
+    }
+  })";
+  EXPECT_THAT(compile(kUntil, R"(pipeline("j"))"), RunsLikeSource());
+  EXPECT_THAT(compile(kUntil, R"(skew("j", {i = 1}) pipeline("j"))"),
+              IsRefusedWith({recipe_line(1), "cannot number the iterations of loop j"}));
+}
+
 TEST(Pipeline, RefusesMarksThatContradictIt) {
   const std::string dealt = R"(tile({"i", "j"}, {4, 8}) pipeline("ii", "jj") )";
   EXPECT_THAT(compile(kTable, dealt + R"(parallel("i"))"),

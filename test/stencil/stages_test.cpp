@@ -179,5 +179,16 @@ TEST(Slide, AsksForAScaleBetweenStagesOfDifferentRates) {
   EXPECT_THAT(compile(kHalve, R"(scale("S1.y", 2) slide("S0.y", "S1.y"))"), RunsLikeSource());
 }
 
+TEST(ComputeAt, GivesLanesThatShareNoCellNoCommonLoop) {
+  constexpr auto kPairs = R"(void pairs(int n, const double a[n + 1], double b[n]) {
+    double squares[n + 1];
+    for (int i = 0; i <= n; i++) squares[i] = a[i] * a[i];
+    for (int j = 0; j < n; j++) b[j] = squares[j] + squares[j + 1];
+  })";
+  const Compiled result = compile(kPairs, R"(compute_at("squares", "j") vectorize("j"))");
+  EXPECT_THAT(result, AllOf(RunsLikeSource(), Emits("floe_f64x4")));
+  EXPECT_EQ(count_of(result, R"(for \(long i = j \+ 3; i (<= j \+ 1|< j \+ 2);)"), 0);
+}
+
 }  // namespace
 }  // namespace floe::test
