@@ -80,7 +80,7 @@ CellKind kind_of(const Type& type) {
       if (is_stream(type)) return CellKind::Stream;
       return can_allocate(type->element) ? CellKind::Pointer : CellKind::Opaque;
     default:
-      return !type->name.contains("omplex") ? CellKind::Opaque : CellKind::Complex;
+      return type->name.contains("omplex") ? CellKind::Complex : CellKind::Opaque;
   }
 }
 

@@ -83,9 +83,7 @@ isl::map exposed_cells(const Placement& place, const Access& access, const std::
 /// The cells whose values the copy must start out with: those that are read, or perhaps written and so copied
 /// back, before they are overwritten.
 isl::map cells_to_fill(const Kernel& kernel, int loop, int depth, const References& copied) {
-  std::vector<Placement> inside = placements(kernel.body);
-  std::erase_if(inside,
-                [&](const Placement& place) { return !std::ranges::contains(place.loops, loop, &Loop::id); });
+  const std::vector<Placement> inside = placements_in(kernel, loop);
   isl::map needed = footprint({}, depth, copied.array);
   for (const Placement& place : inside)
     for (const Access& access : place.statement->accesses)
