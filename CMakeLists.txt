@@ -62,6 +62,9 @@ foreach(library floe_transforms floe_codegen floe_recipes)
     target_precompile_headers(${library} REUSE_FROM floe_polyhedral)
   endif()
 endforeach()
+# The same holds for Clang's headers and the standard library's in these.
+target_precompile_headers(floe_clang PRIVATE <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/StmtOpenMP.h>)
+target_precompile_headers(floe_lower PRIVATE <fmt/format.h> <algorithm> <functional> <map> <memory> <set>)
 
 if(BUILD_TESTING)
   add_subdirectory(test)

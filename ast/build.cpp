@@ -82,9 +82,11 @@ bool is_comparison(const Expr& expr) {
   return expr->kind == ExprKind::Binary && kOperators.contains(expr->text);
 }
 
-bool is_logical(const Expr& expr) {
-  return expr->kind == ExprKind::Binary && (expr->text == "&&" || expr->text == "||");
+bool is_binary(const Expr& expr, std::initializer_list<std::string_view> operators) {
+  return expr->kind == ExprKind::Binary && std::ranges::contains(operators, expr->text);
 }
+
+bool is_logical(const Expr& expr) { return is_binary(expr, {"&&", "||"}); }
 
 bool may_skip_operands(const Expr& expr) {
   return expr->kind == ExprKind::Conditional || expr->kind == ExprKind::Verbatim || is_logical(expr);

@@ -17,6 +17,7 @@ namespace floe {
 [[nodiscard]] bool same_type(const Type& a, const Type& b);
 
 [[nodiscard]] bool is_bit_field(const Expr& expr);
+[[nodiscard]] bool is_binary(const Expr& expr, std::initializer_list<std::string_view> operators);
 [[nodiscard]] bool is_comparison(const Expr& expr);
 [[nodiscard]] bool is_logical(const Expr& expr);  ///< `&&` or `||`.
 /// Whether the node may leave an operand unevaluated: `?:`, `&&`, `||`, or text that Floe does not look into.

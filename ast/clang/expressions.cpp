@@ -5,6 +5,7 @@
 #include <llvm/Support/SaveAndRestore.h>
 
 #include "ast/build.h"
+#include "ast/clang/effects.h"
 #include "ast/clang/translator.h"
 #include "ast/print.h"
 #include "ast/rewrite.h"

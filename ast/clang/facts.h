@@ -1,4 +1,4 @@
-// Questions about Clang's tree: how variables are used, what calls do, and which values are live.
+// Questions about Clang's tree: what its nodes are, and how they use variables.
 #pragma once
 #include <clang/AST/Expr.h>
 
@@ -27,6 +27,21 @@ void walk(const clang::Stmt* root, llvm::function_ref<void(const clang::Stmt*)> 
 [[nodiscard]] const clang::Stmt* find_node(const clang::Stmt* root,
                                            llvm::function_ref<bool(const clang::Stmt*)> predicate);
 
+/// The type that the declaration or the node spells out, or null.
+[[nodiscard]] const clang::TypeSourceInfo* written_type(const clang::Decl* declaration);
+[[nodiscard]] const clang::TypeSourceInfo* written_type(const clang::Stmt* node);
+/// These append the extents, `typeof` operands and initialisers inside it, some of them null.
+void add_type_exprs(const clang::TypeSourceInfo* type, Statements& exprs);
+void add_declared_exprs(const clang::Decl* declaration, Statements& exprs);
+
+/// The lvalue that this very node turns into a pointer, stores to or loads; otherwise null.
+[[nodiscard]] const clang::Expr* decayed_array(const clang::Stmt* node);
+[[nodiscard]] const clang::Expr* stored_lvalue(const clang::Stmt* node);
+[[nodiscard]] const clang::Expr* loaded_lvalue(const clang::Stmt* node);
+/// The whole object that an lvalue is a part of, as far as no pointer is followed.
+[[nodiscard]] const clang::Expr* whole_object(const clang::Expr* lvalue);
+[[nodiscard]] bool is_constant_object(const clang::VarDecl* variable);
+
 /// The canonical declaration of the variable that the node names, or null.
 [[nodiscard]] const clang::VarDecl* named_variable(const clang::Stmt* node);
 [[nodiscard]] bool names(const clang::Stmt* root, const clang::VarDecl* variable);
@@ -39,9 +54,6 @@ void walk(const clang::Stmt* root, llvm::function_ref<void(const clang::Stmt*)> 
 /// Nothing unless the expression is an integer constant that fits.
 [[nodiscard]] std::optional<std::int64_t> constant_value(const clang::Expr* expr,
                                                          const clang::ASTContext& ast);
-
-/// The numbers in a small constant array whose initialiser is known, in the order of memory; else none.
-[[nodiscard]] std::vector<double> table_entries(const clang::VarDecl* variable);
 
 /// What some code does to variables, apart from reading them.
 class VariableUses {
@@ -66,43 +78,5 @@ class VariableUses {
   std::set<const clang::VarDecl*> addressed_;
   std::multimap<const clang::VarDecl*, clang::SourceLocation> stores_;
 };
-
-/// Clang's `tgmath.h` turns `sqrt(x)` into a call of `__tg_sqrt`, which other compilers do not have.
-inline constexpr llvm::StringLiteral kTypeGenericPrefix = "__tg_";
-
-[[nodiscard]] bool is_library_function(const clang::FunctionDecl* function);
-/// The definition that a call surely reaches, or null.
-[[nodiscard]] const clang::FunctionDecl* visible_definition(const clang::FunctionDecl* function);
-[[nodiscard]] Effects effects_of_function(const clang::FunctionDecl* function);
-/// What the construct does besides reading and writing whole variables, or their members, by name.
-[[nodiscard]] Effects effects_of_construct(const clang::Stmt* construct);
-/// Whether the call gives `printf` or its like a pointer that `%n` could write through.
-[[nodiscard]] bool may_store_count(const clang::CallExpr* call);
-
-/// The flow of local variables' values into and out of a region.
-class RegionFlow {
- public:
-  RegionFlow(const Unit& unit, const VariableUses& uses, const RegionSite& site);
-
-  [[nodiscard]] bool is_live_after(const clang::VarDecl* variable) const;
-  [[nodiscard]] bool is_named_after(const clang::VarDecl* variable) const;
-  [[nodiscard]] std::optional<std::int64_t> value_on_entry(const clang::VarDecl* variable) const;
-  /// Whether the function's text before the region assigns to the variable, or to a member behind it.
-  [[nodiscard]] bool is_changed_before(const clang::VarDecl* variable) const;
-
- private:
-  [[nodiscard]] Statements statements_after(std::size_t level) const;
-
-  const Unit& unit_;
-  const VariableUses& uses_;
-  const RegionSite& site_;
-  bool has_goto_ = false;
-  bool jumps_backwards_ = false;
-};
-
-/// The user's integer macros whose values are built into the trees of `code`: directly, or through the
-/// types, enumerators and constants that it names. Those that `place` cannot name are left out.
-[[nodiscard]] std::vector<MacroConstant> macros_behind(const Unit& unit, Statements code,
-                                                       clang::SourceLocation place);
 
 }  // namespace floe::front

@@ -6,7 +6,9 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/thread.h>
 
+#include "ast/clang/constants.h"
 #include "ast/clang/flags.h"
+#include "ast/clang/flow.h"
 #include "ast/clang/library.h"
 #include "ast/clang/translator.h"
 

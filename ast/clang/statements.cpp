@@ -6,6 +6,7 @@
 #include <llvm/Support/SaveAndRestore.h>
 
 #include "ast/build.h"
+#include "ast/clang/effects.h"
 #include "ast/clang/library.h"
 #include "ast/clang/translator.h"
 

@@ -5,6 +5,8 @@
 #include <llvm/Support/SaveAndRestore.h>
 
 #include "ast/build.h"
+#include "ast/clang/constants.h"
+#include "ast/clang/effects.h"
 #include "ast/clang/translator.h"
 
 namespace floe::front {

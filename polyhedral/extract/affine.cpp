@@ -27,10 +27,6 @@ constexpr std::int64_t kSmallestRing = 6;
 
 using Affine = std::optional<isl::pw_aff>;
 
-bool is_binary(const Expr& expr, std::initializer_list<std::string_view> operators) {
-  return expr->kind == ExprKind::Binary && std::ranges::contains(operators, expr->text);
-}
-
 /// Whether it can be evaluated even where the source would not have.
 bool is_harmless(const Expr& expr) {
   return !contains(expr, [](const Expr& part) {

@@ -98,6 +98,18 @@ TEST_F(CommandLine, TakesCompilerFlagsInOrder) {
   EXPECT_THAT(outcome.output, HasSubstr("3 <= i <= 6")) << outcome;
 }
 
+TEST_F(CommandLine, ChecksSumsWhoseWeightsAreEmbedded) {
+  std::ignore = folder_.write("weights.bin", "\1\2\3");
+  const std::string source = folder_.write("embed.c", R"(static const int w[] = {
+#embed "weights.bin"
+    };
+    void smooth(int n, const int *in, int *out) {
+      for (int x = 1; x < n - 1; x++) out[x] = w[0] * in[x - 1] + w[1] * in[x] + w[2] * in[x + 1];
+    })");
+  const Outcome outcome = floe({"check", source, recipe(R"(partial_sums("S0"))")});
+  EXPECT_THAT(outcome.output, HasSubstr("check passed")) << outcome;
+}
+
 TEST_F(CommandLine, TakesFlagsFromABuildFolder) {
   const std::string source =
       folder_.write("fill.c", "void f(int *x) { for (int i = 0; i < N; i++) x[i] = 0; }");

@@ -11,10 +11,6 @@
 namespace floe {
 namespace {
 
-bool is_binary(const Expr& expr, std::initializer_list<std::string_view> operators) {
-  return expr->kind == ExprKind::Binary && std::ranges::contains(operators, expr->text);
-}
-
 bool is_negation(const Expr& expr) { return expr->kind == ExprKind::Unary && expr->text == "!"; }
 
 /// An integer operation that may be piecewise affine: `?:`, `%`, `&`, `abs`, a minimum.
