@@ -56,7 +56,7 @@ install(TARGETS floe)
 
 # isl's C++ interface is most of what these libraries' files would otherwise spend their time compiling.
 target_precompile_headers(floe_polyhedral PRIVATE <isl/cpp.h> <fmt/format.h> <algorithm> <map> <set> <variant>)
-foreach(library floe_transforms floe_codegen floe_recipes)
+foreach(library floe_transforms floe_codegen floe_recipes floe_harness)
   get_target_property(kind ${library} TYPE)
   if(kind STREQUAL STATIC_LIBRARY)
     target_precompile_headers(${library} REUSE_FROM floe_polyhedral)
