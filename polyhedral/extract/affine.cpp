@@ -344,7 +344,7 @@ Outcomes AffineReader::outcomes(const Expr& condition, const Scope& scope) {
   const auto holds = test(condition, scope, wraps);
   if (holds && rule_out(wraps, scope.where, "a condition wraps around"))
     return {scope.where.intersect(*holds).coalesce(), scope.where.subtract(*holds).coalesce(), true};
-  if (!is_binary(condition, {"&&", "||"})) return {scope.where, scope.where};
+  if (!is_logical(condition)) return {scope.where, scope.where};
   const bool is_and = condition->text == "&&";
   const Outcomes first = outcomes(condition->operands[0], scope);
   const Scope rest{scope.counters, is_and ? first.may_hold : first.may_fail,

@@ -25,7 +25,7 @@ std::optional<bool> literal_truth(const Expr& expr) {
 
 Expr as_truth_value(const Expr& expr) {
   if (const auto truth = literal_truth(expr)) return integer(*truth ? 1 : 0);
-  const bool is_already = is_comparison(expr) || is_negation(expr) || is_binary(expr, {"&&", "||"});
+  const bool is_already = is_comparison(expr) || is_negation(expr) || is_logical(expr);
   return is_already ? expr : unary("!", unary("!", expr));
 }
 
@@ -147,7 +147,7 @@ class Choices::Folder {
  private:
   Expr fold(const Expr& expr) {
     if (is_comparison(expr)) return test(expr);
-    if (is_binary(expr, {"&&", "||"})) return logical(expr);
+    if (is_logical(expr)) return logical(expr);
     if (is_negation(expr)) {
       const Expr operand = test(expr->operands[0]);
       return literal_truth(operand) ? integer(operand->value == 0 ? 1 : 0) : with_operands(expr, {operand});
