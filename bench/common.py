@@ -63,8 +63,12 @@ def chosen(names: Iterable[str], wanted: Sequence[str] | None) -> list[str]:
     return [name for name in names if not wanted or name in wanted]
 
 
+def ratio_text(ratio: float | None) -> str:
+    return f"{ratio:.2f}x" if ratio else "-"
+
+
 def mean_ratio(ratios: Sequence[float]) -> str:
-    return f"{statistics.geometric_mean(ratios):.2f}x" if ratios else "-"
+    return ratio_text(statistics.geometric_mean(ratios) if ratios else None)
 
 
 def print_table(title: str, rows: list[list[str]]) -> None:

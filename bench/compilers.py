@@ -1,4 +1,4 @@
-"""How to run Polly and Pluto."""
+"""How to run Polly and Pluto, and how to prepare a source for a peer."""
 
 import re
 import shutil
@@ -15,6 +15,10 @@ PLUTO_SECONDS = 300
 
 def has_pluto() -> bool:
     return shutil.which("polycc") is not None
+
+
+def with_restrict(source: str, signature: str) -> str:
+    return source.replace(signature, re.sub(r"(\*|\w\[)(?!restrict)(?=\w)", r"\1restrict ", signature))
 
 
 def with_scop_pragmas(source: str) -> str:

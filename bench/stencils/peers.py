@@ -1,24 +1,20 @@
 """Builds each peer's variants as object files that define the example's function, and keeps them in build/."""
 
-import hashlib
-import os
 import pickle
 import re
 import shutil
 from collections.abc import Callable, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
-from common import CC, OPTIMISE, ROOT, Word, run
-from compilers import POLLY, POLLY_EAGER, has_pluto, run_pluto
+from common import CC, OPTIMISE, Word, run
+from compilers import POLLY, POLLY_EAGER, has_pluto, run_pluto, with_restrict
 from stencils.stencil import Stencil
 from stencils.suite import SUITE
 from stencils.variants import Devito, Halide, OpenMP, Pluto, Polly, Variant
+from store import cached, package_version, run_in_venv
 
 HERE = Path(__file__).parent
-CACHE = ROOT / "build/peers"
-VENV = Path(os.environ.get("FLOE_PEERS_VENV", ROOT / "build/peers-venv"))
 PEER_NAMES = [kind.__name__ for kind in get_args(Variant)]
 COMPILER_SECONDS = 300
 
@@ -27,32 +23,6 @@ def is_installed(peer: str) -> bool:
     if peer in ("Halide", "Devito"):
         return bool(package_version(peer))
     return {"Pluto": has_pluto(), "Polly": shutil.which(POLLY[0]) is not None}.get(peer, True)
-
-
-def package_version(peer: str) -> str:
-    return "".join(path.name for path in VENV.glob(f"lib/*/site-packages/{peer.lower()}-*.dist-info"))
-
-
-@cache
-def toolchain() -> str:
-    """The C compiler's version and what `native` means to it."""
-    return run([*CC, *OPTIMISE, "-dM", "-E", "-x", "c", os.devnull])
-
-
-def cache_entry(label: str, key: object) -> Path:
-    CACHE.mkdir(parents=True, exist_ok=True)
-    return CACHE / f"{label}-{hashlib.sha256(repr((key, toolchain())).encode()).hexdigest()[:12]}"
-
-
-def cached(label: str, key: object, make: Callable[[Path], object]) -> Path:
-    """A folder that `make` has filled, now or in an earlier run with the same key."""
-    folder = cache_entry(label, key)
-    if not (folder / "done").exists():
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        make(folder)
-        (folder / "done").touch()
-    return folder
 
 
 def compile_text(stencil: Stencil, text: str, command: Sequence[Word]) -> Path:
@@ -72,8 +42,7 @@ def source_for(stencil: Stencil, peer: str) -> str:
     rewritten = HERE / "rewritten" / f"{stencil.example.name}_{peer}.c"
     if rewritten.exists():
         return rewritten.read_text()
-    signature = re.sub(r"(\*|\w\[)(?!restrict)(?=\w)", r"\1restrict ", stencil.signature)
-    return stencil.example.source.read_text().replace(stencil.signature, signature)
+    return with_restrict(stencil.example.source.read_text(), stencil.signature)
 
 
 def with_pragmas(stencil: Stencil, source: str, variant: OpenMP) -> str:
@@ -121,8 +90,8 @@ def build_pluto(stencil: Stencil, variant: Pluto) -> list[Word]:
     return [compile_with_openmp(stencil, text)]
 
 
-def run_in_venv(peer: str, *arguments: Word) -> None:
-    run([VENV / "bin/python", "-m", f"stencils.{peer.lower()}_peer", *arguments], HERE.parent)
+def run_generator(peer: str, *arguments: Word) -> None:
+    run_in_venv(f"stencils.{peer.lower()}_peer", *arguments)
 
 
 def generate(peer: str, stencil: Stencil, variant: Variant | None) -> Path:
@@ -131,7 +100,7 @@ def generate(peer: str, stencil: Stencil, variant: Variant | None) -> Path:
     def make(folder: Path) -> None:
         name = next(name for name, other in SUITE.items() if other is stencil)
         (folder / "request").write_bytes(pickle.dumps((name, variant)))
-        run_in_venv(peer, folder)
+        run_generator(peer, folder)
 
     modules = [(HERE / f"{module}.py").read_text() for module in (f"{peer.lower()}_peer", "formulas", "wrapper")]
     key = (modules, package_version(peer), stencil.signature, stencil.example, stencil.sizes(stencil.shape), variant)
@@ -145,7 +114,8 @@ def read_request(folder: Path) -> tuple[Stencil, Any, Path]:
 
 
 def build_halide(stencil: Stencil, variant: Halide) -> list[Word]:
-    runtime = cached("halide", package_version("Halide"), lambda to: run_in_venv("Halide", "runtime", to / "runtime.o"))
+    version = package_version("Halide")
+    runtime = cached("halide", version, lambda to: run_generator("Halide", "runtime", to / "runtime.o"))
     folder = generate("Halide", stencil, variant)
     wrapper = compile_with_openmp(stencil, (folder / "peer.c").read_text(), f"-I{folder}")
     return [wrapper, *sorted(folder.glob("*.o")), runtime / "runtime.o", "-ldl", "-lpthread"]

@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import CC, OPTIMISE, Failure, bench, chosen, mean_ratio, print_table, run, warn
-from stencils.peers import HERE, PEER_NAMES, build, cache_entry, is_installed
+from common import CC, OPTIMISE, Failure, bench, chosen, mean_ratio, print_table, ratio_text, run, warn
+from stencils.peers import HERE, PEER_NAMES, build, is_installed
 from stencils.stencil import Group, Stencil
 from stencils.suite import SUITE
 from stencils.variants import Variant, candidates, openmp_candidates
 from stencils.winners import WINNERS
+from store import cache_entry
 
 ROUNDS = 2
 # The bytes of all arrays together, for caches of 512 KB for each core and of 32 MB.
@@ -75,10 +76,6 @@ def memory_bandwidth(options: argparse.Namespace, folder: Path) -> float:
 
 def rate_text(rate: float | None) -> str:
     return f"{rate / 1e9:#.3g}" if rate else "-"
-
-
-def ratio_text(ratio: float | None) -> str:
-    return f"{ratio:.2f}x" if ratio else "-"
 
 
 def share_text(row: Row, options: argparse.Namespace, folder: Path) -> str:
