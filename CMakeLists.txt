@@ -28,6 +28,7 @@ function(floe_library name)
   file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
   if(NOT sources)
     add_library(${name} INTERFACE)
+    target_link_libraries(${name} INTERFACE ${arg_LINKS})
     return()
   endif()
   add_library(${name} STATIC ${sources})
@@ -42,8 +43,9 @@ floe_library(floe_transforms FOLDERS transforms transforms/affine transforms/sto
              transforms/stencil LINKS floe_polyhedral)
 floe_library(floe_lower FOLDERS codegen/lower LINKS floe_ast)
 floe_library(floe_codegen FOLDERS codegen codegen/openmp LINKS floe_transforms floe_lower)
+floe_library(floe_inspector FOLDERS inspector LINKS floe_codegen)
 floe_library(floe_recipes FOLDERS recipes
-             LINKS floe_codegen floe_clang PkgConfig::lua PkgConfig::hwloc nlohmann_json::nlohmann_json)
+             LINKS floe_inspector floe_clang PkgConfig::lua PkgConfig::hwloc nlohmann_json::nlohmann_json)
 floe_library(floe_harness FOLDERS harness LINKS floe_codegen nlohmann_json::nlohmann_json)
 floe_embed_lua(floe_recipes)
 
@@ -56,7 +58,7 @@ install(TARGETS floe)
 
 # isl's C++ interface is most of what these libraries' files would otherwise spend their time compiling.
 target_precompile_headers(floe_polyhedral PRIVATE <isl/cpp.h> <fmt/format.h> <algorithm> <map> <set> <variant>)
-foreach(library floe_transforms floe_codegen floe_recipes floe_harness)
+foreach(library floe_transforms floe_codegen floe_inspector floe_recipes floe_harness)
   get_target_property(kind ${library} TYPE)
   if(kind STREQUAL STATIC_LIBRARY)
     target_precompile_headers(${library} REUSE_FROM floe_polyhedral)

@@ -13,6 +13,10 @@ struct Function {
   Location location;  ///< Its name.
   /// Where file-scope helpers can go: a line start before the definition, its attributes and its comment.
   std::size_t helper_offset = 0;
+  Location body =
+      {};  ///< With its braces. Nowhere if a copy of it under another name would differ in meaning.
+  bool is_static = false;
+  std::set<std::string> derived_names = {};  ///< The identifiers of the translation unit that start `NAME_`.
 };
 
 /// An integer macro that the region's tree has as a number.
@@ -33,8 +37,12 @@ struct Region {
   std::set<Variable> named_after;
   /// The variables that the function assigns to before the region, or a member behind which it does.
   std::set<Variable> changed_before;
+  /// The variables through which the function's code outside the region may store, by itself or in a call.
+  std::set<Variable> stored_through_outside;
   /// Integer locals that surely hold a known constant on entry.
   std::vector<std::pair<Variable, std::int64_t>> known_on_entry;
+  /// Declarations, in order, of other locals that still hold their initialisers, which have no side effects.
+  std::vector<Stmt> prologue;
   std::vector<MacroConstant> macros;
 };
 

@@ -43,27 +43,6 @@ void for_each_use(Node& node, const Array& array, const std::function<void(State
   node.loop() ? for_each_statement(node.loop()->body, in_statement) : in_statement(*node.statement());
 }
 
-/// The smallest window of constant size that starts at one of the affine pieces of the least value.
-std::optional<Window> fixed_window(const isl::map& values) {
-  const int depth = domain_rank(values);
-  const isl::set points = as_tuples(values);
-  std::optional<Window> best;
-  const auto consider = [&](const isl::pw_aff& origin) {
-    // Equalities among the points may leave a fraction such as i / 2, which isl will not minimise.
-    const isl::pw_aff offset =
-        coordinate(depth + 1, depth).sub(extended(origin, 1)).intersect_domain(points).floor();
-    const isl::val least = offset.min_val();
-    const isl::val most = least.is_int() ? offset.max_val() : least;
-    if (!most.is_int() || most.sub(least).ge(best ? best->extent->value - 1 : INT32_MAX)) return;
-    best = Window{origin.add_constant(least), integer(most.sub(least).num_si() + 1)};
-  };
-  consider(constant_function(depth, 0));
-  const isl::pw_aff least = least_output(values, 0).coalesce();
-  least.foreach_piece([&](const isl::set&, const isl::multi_aff& piece) { consider(piece.at(0).floor()); });
-  if (!best) consider(least.floor());
-  return best;
-}
-
 class Contractor {
  public:
   Contractor(const Kernel& kernel, StoragePlan& plan, Array array)
@@ -159,7 +138,13 @@ class Contractor {
 
   /// Without a constant size, the window is the same for all iterations and holds the values of them all.
   [[nodiscard]] Window window(const isl::map& values) const {
-    if (auto fixed = fixed_window(values)) return *fixed;
+    if (const auto fixed = fixed_window(values)) return {fixed->origin, integer(fixed->extent)};
+    if (!is_bounded(values.range())) {
+      Refusal refusal(array_->name +
+                      " would need a copy for each iteration of a loop whose length data decide");
+      refusal.help = "keep the statements that use it in one loop, or tile that loop first";
+      throw Refusal(refusal);
+    }
     const isl::map all = as_relation(values.range(), 0);
     const isl::pw_aff least = least_output(all, 0);
     const Expr extent =
@@ -245,7 +230,7 @@ class Contractor {
           copy =
               subscript(copy, windows[k].is_rolling ? index_binary("%", offset, windows[k].extent) : offset);
         }
-        access.lvalue = substitute(access.lvalue, {{array_->root, copy}});
+        access.lvalue = substitute(without_chosen_copy(access.lvalue, array_), {{array_->root, copy}});
       });
     }
   }
@@ -254,8 +239,14 @@ class Contractor {
     const int rank = rank_of(statement.domain);
     const std::vector<isl::pw_aff> iteration(statement.transform.begin(),
                                              statement.transform.begin() + rank_of(origin.domain()));
+    const isl::pw_aff start = compose(origin, rank, iteration);
+    if (const Expr chosen = chosen_copy(access.lvalue, array_, dimension))
+      return index_subtract(chosen, placeholder_for(statement, start));
     const isl::map subscript = copy_of(access.cells).apply_range(subscript_at(dimension));
-    const isl::pw_aff value = subscript.as_pw_multi_aff().at(0).sub(compose(origin, rank, iteration));
+    return placeholder_for(statement, subscript.as_pw_multi_aff().at(0).sub(start));
+  }
+
+  Expr placeholder_for(const Statement& statement, const isl::pw_aff& value) {
     return reference(plan_.subscripts[&statement]
                          .emplace_back(PendingSubscript{make_variable("subscript", index_type()), value})
                          .placeholder);

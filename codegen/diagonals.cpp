@@ -141,7 +141,7 @@ Kernel with_diagonals(Kernel kernel) {
   for_each_loop(kernel.body, [&](const LoopPath& path) {
     const Loop& loop = *path.back();
     if (path.size() > 1 && path[path.size() - 2]->marks.lanes > 1 && !has_inner_loops(loop) &&
-        !loop.is_pinned && !loop.role)
+        !loop.depends_on_data() && !loop.role)
       sweeps.push_back(loop.id);
   });
   for (const int id : sweeps) Sweep(kernel, find_loop(kernel, id), depth_of(kernel, id)).note_inheritances();

@@ -16,10 +16,14 @@ struct Program {
 struct RegionText {
   std::string helpers;  ///< For file scope, before the function.
   std::string code;
+  std::string routines = {};  ///< For file scope, after the function: those that keep an inspector's plan.
+  std::string declarations = {};  ///< Of the routines, for a header.
 };
 
 /// One for each region. A region that no command changed keeps its text and has no helpers.
-[[nodiscard]] std::vector<RegionText> generate_regions(const Program& program);
+/// Where a region has an inspector, the line `before_executor` goes just before the block of its loops.
+[[nodiscard]] std::vector<RegionText> generate_regions(const Program& program,
+                                                       const std::string& before_executor = {});
 
 /// The file with the regions replaced, and all else as it was.
 [[nodiscard]] std::string splice_regions(const SourceFile& source, const std::vector<RegionText>& regions);

@@ -10,6 +10,7 @@
 #include "ast/print.h"
 #include "codegen/scan.h"
 #include "polyhedral/footprint.h"
+#include "polyhedral/inspector.h"
 #include "polyhedral/isl.h"
 #include "polyhedral/isl_expr.h"
 #include "polyhedral/nest.h"
@@ -154,6 +155,7 @@ class OverlapTests {
     }
     std::vector<Stmt> statements;
     for (const auto& [id, array] : spanned) statements.push_back(declare(array->span, span_of(array)));
+    for (const auto& [id, array] : spanned) statements.push_back(inspected_extent(array));
     statements.push_back(scan_nodes(*kernel_.extent_probe));
     statements.push_back(
         first_failure(tests, obstacle, listed.empty() ? nullptr : row_tests(listed, obstacle)));
@@ -163,6 +165,12 @@ class OverlapTests {
  private:
   [[nodiscard]] bool has_rows(const Array& array) const {
     return array->row_rank > 0 && !has_irregular_extent(kernel_, array);
+  }
+
+  [[nodiscard]] Stmt inspected_extent(const Array& array) const {
+    if (!kernel_.inspector || !kernel_.inspector->reaches.contains(array->id)) return nullptr;
+    const Expr reach = reference(kernel_.inspector->reaches.at(array->id));
+    return extend_span(array->span, span_moved(reach, base_address(array), true));
   }
 
   [[nodiscard]] Stmt scan_nodes(const Nodes& nodes) const {
@@ -335,7 +343,15 @@ Stmt define_parameters(const Kernel& kernel) {
 }
 
 Stmt entry_tests(const Kernel& kernel, const Variable& obstacle) {
-  return block({first_failure(parameter_tests(kernel), obstacle, OverlapTests(kernel).code(obstacle))});
+  return after_parameter_tests(kernel, obstacle, overlap_tests(kernel, obstacle));
+}
+
+Stmt after_parameter_tests(const Kernel& kernel, const Variable& obstacle, const Stmt& code) {
+  return block({first_failure(parameter_tests(kernel), obstacle, code)});
+}
+
+Stmt overlap_tests(const Kernel& kernel, const Variable& obstacle) {
+  return OverlapTests(kernel).code(obstacle);
 }
 
 }  // namespace floe

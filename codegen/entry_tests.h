@@ -11,6 +11,10 @@ namespace floe {
 /// is one. An empty block if there is nothing to test.
 [[nodiscard]] Stmt entry_tests(const Kernel& kernel, const Variable& obstacle);
 
+/// Their two halves. An inspector runs between them: it needs the parameters, and measures what arrays span.
+[[nodiscard]] Stmt after_parameter_tests(const Kernel& kernel, const Variable& obstacle, const Stmt& code);
+[[nodiscard]] Stmt overlap_tests(const Kernel& kernel, const Variable& obstacle);
+
 /// `obstacle = "reason";`
 [[nodiscard]] Stmt give_up(const Variable& obstacle, const std::string& reason);
 

@@ -14,6 +14,7 @@
 #include "codegen/names.h"
 #include "codegen/openmp/progress.h"
 #include "codegen/openmp/threads.h"
+#include "codegen/outside.h"
 #include "codegen/tidy.h"
 #include "polyhedral/extract/stores.h"
 #include "polyhedral/isl.h"
@@ -39,17 +40,7 @@ Stmt touch(const Expr& cell) {
 
 bool is_touch(const Expr& expr) { return expr->callee && expr->callee->helper == kTouch; }
 
-/// Whether a routine that precedes the function, and takes its arguments, sees what the region sees in it.
-bool is_known_outside(const Region& region, const Variable& variable) {
-  const Location& function = region.function.location;
-  const bool is_global =
-      variable->storage == Storage::Static &&
-      (variable->location.file != function.file || variable->location.offset < function.offset);
-  const bool is_argument = variable->storage == Storage::Parameter && !variable->is_addressed;
-  return (is_global || is_argument) && !region.changed_before.contains(variable);
-}
-
-/// The same, or a table of swapped pointers that is made of such.
+/// Whether the routine can tell the variable, or the table of swapped pointers, from its arguments.
 bool is_reachable(const Kernel& kernel, const Variable& root) {
   const auto table = std::ranges::find(kernel.parameters, root, &Parameter::variable);
   const Expr source =
@@ -254,9 +245,7 @@ void require_known_sizes(const Region& region, const Stmt& code) {
 
 /// Names the arrays that the routine leaves out, and keeps compilers from warning of unused parameters.
 Stmt with_omissions(const Function& function, const std::set<std::string>& unreachable, const Stmt& code) {
-  std::vector<Stmt> statements;
-  for (const Variable& parameter : function.parameters)
-    if (!mentions(code, parameter)) statements.push_back(evaluate(cast(void_type(), reference(parameter))));
+  std::vector<Stmt> statements{uses_of_idle_parameters(function, code)};
   if (!unreachable.empty())
     statements.push_back(
         directive(fmt::format("// Out of reach from here: {}.", fmt::join(unreachable, ", "))));
@@ -267,6 +256,7 @@ Stmt with_omissions(const Function& function, const std::set<std::string>& unrea
 
 Stmt first_touch_code(const Kernel& kernel, const SourceFile& source) {
   const Region& region = *kernel.region;
+  if (kernel.inspector) throw Refusal("first_touch cannot follow loops that need an inspector");
   std::vector<FirstUse> uses = first_uses(kernel);
   std::set<std::string> unreachable;
   std::erase_if(uses, [&](const FirstUse& use) {

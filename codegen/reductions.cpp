@@ -30,14 +30,15 @@ void rewrite_updates(Statement& statement, const UpdateRewriter& rewriter) {
 
 /// Whether updates of the array have their targets to themselves while the vectorised loop at `place` runs.
 bool is_isolated(const Kernel& kernel, const std::vector<Placement>& all, const Placement& place,
-                 const Array& array) {
+                 const Access& target) {
+  const Array& array = target.array;
   const auto lockstep =
       std::ranges::find_if(place.loops, [](const Loop* loop) { return runs_in_lockstep(*loop); });
   const int depth = static_cast<int>(lockstep - place.loops.begin());
   const auto vectorised =
       std::ranges::find_if(place.loops, [](const Loop* loop) { return loop->marks.lanes > 1; });
-  if (vectorised == place.loops.end() || !(kernel.may_reassociate || is_integer(array->element->type)))
-    return false;
+  const bool is_free = kernel.may_reassociate || target.may_reassociate || is_integer(array->element->type);
+  if (vectorised == place.loops.end() || !is_free) return false;
   bool is_alone = true;
   for (const auto& dependence : kernel.dependences) {
     const auto is_update = [&](const Access& access) { return access.array == array && access.fold; };
@@ -65,7 +66,7 @@ void flag_and_wrap_updates(Kernel& kernel, const std::set<Array>& reordered) {
       const bool may_overflow =
           is_integer(type) && type->is_signed && (update.fold == Fold::Sum || update.fold == Fold::Product);
       ExprNode node = may_overflow ? *fold_into(update) : *stmt->value;
-      node.is_reorderable = is_isolated(kernel, all, *place, target.array);
+      node.is_reorderable = is_isolated(kernel, all, *place, target);
       return evaluate(make_expr(std::move(node)));
     });
     ++place;
@@ -92,7 +93,7 @@ std::optional<Fold> common_fold(const Kernel& kernel, const Nodes& nodes, int de
     for (Access access : place.statement->accesses) {
       if (access.array != array || !access.fold) continue;
       folds.insert(*access.fold);
-      access.is_certain = access.is_certain && std::ranges::none_of(place.loops, &Loop::is_pinned);
+      access.is_certain = access.is_certain && std::ranges::none_of(place.loops, &Loop::depends_on_data);
       is_known = is_known && touches_existing_cells(kernel, *place.statement, access);
     }
   }

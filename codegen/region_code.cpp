@@ -9,6 +9,7 @@
 #include "codegen/contraction.h"
 #include "codegen/diagonals.h"
 #include "codegen/entry_tests.h"
+#include "codegen/inspection.h"
 #include "codegen/lifetimes.h"
 #include "codegen/lower/held_loads.h"
 #include "codegen/lower/lower_loops.h"
@@ -16,9 +17,12 @@
 #include "codegen/lower/row_loads.h"
 #include "codegen/lower/share_values.h"
 #include "codegen/names.h"
+#include "codegen/openmp/balance.h"
 #include "codegen/openmp/buffers.h"
 #include "codegen/openmp/progress.h"
 #include "codegen/openmp/threads.h"
+#include "codegen/plan.h"
+#include "codegen/plan_memory.h"
 #include "codegen/reductions.h"
 #include "codegen/scan.h"
 #include "codegen/steady_loads.h"
@@ -101,7 +105,8 @@ WithBuffers transformed_loops(const Kernel& kernel) {
   code = with_rotating_registers(lower_loops(without_unread_variables(code)));
   code = with_loads_held(without_unread_variables(with_rows_loaded_once(with_values_shared(code))));
   WithBuffers result = move_buffers_to_heap(with_proved_collapse(safe, code));
-  code = with_openmp(result.code, [&](int first, int second) { return loops_conflict(safe, first, second); });
+  code = with_openmp(with_balanced_threads(result.code),
+                     [&](int first, int second) { return loops_conflict(safe, first, second); });
   result.code = block({code, final_values(kernel)});
   return result;
 }
@@ -183,19 +188,36 @@ Stmt trace(const Region& region, const Expr& obstacle) {
                               Effects::Stream));
 }
 
-Stmt guarded(const Kernel& kernel, const WithBuffers& transformed, const PrintStyle& style) {
+/// How a region comes by its inspector's results, and what it does around its loops.
+struct Inspection {
+  Stmt start = {};
+  Stmt run = {};  ///< After the tests of the parameters. It leaves any obstacle in the inspector's memory.
+  Stmt finish = {};
+  std::string before_loops = {};
+};
+
+Stmt tests_around(const Kernel& kernel, const Variable& obstacle, const Inspection& inspection) {
+  if (!kernel.inspector) return entry_tests(kernel, obstacle);
+  const Stmt overlaps = overlap_tests(kernel, obstacle);
+  const Stmt note = evaluate(assign("=", reference(obstacle), obstacle_in(kernel.inspector->memory)));
+  return after_parameter_tests(
+      kernel, obstacle,
+      block({inspection.run, note,
+             overlaps->children.empty() ? nullptr : if_then(unary("!", reference(obstacle)), overlaps)}));
+}
+
+Stmt guarded(const Kernel& kernel, const WithBuffers& transformed, const PrintStyle& style,
+             const Inspection& inspection) {
   const Region& region = *kernel.region;
-  const auto character = std::make_shared<const TypeNode>(
-      TypeNode{.kind = TypeKind::Integer, .name = "char", .bytes = 1, .is_const = true});
-  const Variable obstacle = make_variable("obstacle", pointer_to(character));
-  const Stmt tests = entry_tests(kernel, obstacle);
+  const Variable obstacle = make_variable("obstacle", text_type());
+  const Stmt tests = tests_around(kernel, obstacle, inspection);
   // Only the original loops use the variables that their OpenMP pragmas make private.
   const bool has_pragmas = contains_stmt(region.body, [](const Stmt& stmt) { return stmt->marks.parallel; });
   if (tests->children.empty() && transformed.allocations.empty() && !has_pragmas)
     return block(
         {uses_of_the_unused(region.body, transformed.code), trace(region, integer(0)), transformed.code});
-  std::vector<Stmt> before{declare(obstacle, integer(0)), tests};
-  std::vector<Stmt> after;
+  std::vector<Stmt> before{inspection.start, declare(obstacle, integer(0)), tests};
+  std::vector<Stmt> after{inspection.finish};
   const Expr is_clear = unary("!", reference(obstacle));
   for (const auto& [memory, call] : transformed.allocations) {
     before.push_back(declare(memory, conditional(reference(obstacle), integer(0), call)));
@@ -203,22 +225,38 @@ Stmt guarded(const Kernel& kernel, const WithBuffers& transformed, const PrintSt
         if_then(binary("&&", is_clear, unary("!", reference(memory))), give_up(obstacle, "out of memory")));
     after.push_back(evaluate(verbatim("__builtin_free($0)", void_type(), {reference(memory)})));
   }
+  const Stmt loops = inspection.before_loops.empty() ? transformed.code
+                                                     : directive(inspection.before_loops, transformed.code);
   return block({block(before), trace(region, reference(obstacle)),
-                if_then(is_clear, transformed.code, original_loops(region, style, 2)), block(after)});
+                if_then(is_clear, loops, original_loops(region, style, 2)), block(after)});
 }
 
 }  // namespace
 
-RegionCode region_code(const Kernel& kernel, const SourceFile& source, const PrintStyle& style) {
-  const Region& region = *kernel.region;
-  const Stmt code = block({define_parameters(kernel), guarded(kernel, transformed_loops(kernel), style)});
+Stmt finished(const Stmt& code, const Region& region, const SourceFile& source) {
   std::set<std::string> reserved = source.reserved_names;
   reserved.insert({"omp_get_thread_num", "omp_get_max_threads", "sched_yield"});
   std::set<std::string> reusable;
   for (const Variable& variable : variables_set_in(region.body)) reusable.insert(variable->name);
   const Stmt tidy = with_initialisers(without_unread_variables(code));
   require_assignable(tidy);
-  return {escaping_declarations(region), with_distinct_names(tidy, reserved, reusable)};
+  return with_distinct_names(tidy, reserved, reusable);
+}
+
+RegionCode region_code(const Kernel& kernel, const SourceFile& source, const PrintStyle& style,
+                       const std::string& before_executor) {
+  const Region& region = *kernel.region;
+  const WithBuffers loops = transformed_loops(kernel);
+  const auto with = [&](const Inspection& inspection) {
+    return finished(block({define_parameters(kernel), guarded(kernel, loops, style, inspection)}), region,
+                    source);
+  };
+  if (!kernel.inspector) return {escaping_declarations(region), with({})};
+  const Inspector& inspector = *kernel.inspector;
+  const Plan plan(kernel);
+  return {escaping_declarations(region),
+          with({declare_results(inspector), inspect(inspector), free_results(inspector), before_executor}),
+          plan.obstacle().empty() ? with({plan.load(), plan.check_sizes()}) : nullptr};
 }
 
 }  // namespace floe

@@ -9,6 +9,7 @@
 #include "codegen/contraction.h"
 #include "codegen/schedule.h"
 #include "polyhedral/footprint.h"
+#include "polyhedral/inspector.h"
 #include "polyhedral/isl.h"
 #include "polyhedral/isl_expr.h"
 
@@ -74,14 +75,16 @@ class Scanner {
       : kernel_(kernel),
         frames_(frames),
         storage_(contract_temporaries(kernel)),
-        schedule_(schedule_of(kernel)),
+        bounds_(kernel),
+        schedule_(schedule_of(kernel, bounds_)),
         names_(names_of(kernel.parameters)) {}
 
   Stmt scan() {
     if (!schedule_.tree) return block({});
     for (const Interior& interior : schedule_.interiors)
       interiors_.push_back(generate(interior.tree, interior.context));
-    return declared_in(0, convert(generate(*schedule_.tree, kernel_.context)));
+    const Stmt known = bounds_of(0, {}, kernel_.context);
+    return block({known, declared_in(0, convert(generate(*schedule_.tree, kernel_.context)))});
   }
 
  private:
@@ -222,13 +225,36 @@ class Scanner {
   /// isl names the counters of each tree alike, so those around an interior are saved from it.
   Stmt convert_interior(const isl::ast_node_user& node) {
     const std::size_t number = number_in(callee_of(node));
+    const Interior& interior = schedule_.interiors[number];
     const IslNames outer = names_;
     int argument = 0;
-    for (const std::string& parameter : schedule_.interiors[number].parameters)
+    for (const std::string& parameter : interior.parameters)
       names_[parameter] = from_isl(node.expr().as<isl::ast_expr_op>().arg(++argument), outer);
-    Stmt code = convert(interiors_[number]);
+    const Stmt known = bounds_of(interior.loop, interior.parameters, interior.context);
+    const Stmt code = block({convert(interiors_[number])});
     names_ = outer;
-    return code;
+    return code->children.empty() ? nullptr : block({known, code});
+  }
+
+  /// Declares the bounds that data give in a loop's body. isl knows the loops' values as `parameters`.
+  Stmt bounds_of(int loop, const std::vector<std::string>& parameters, const isl::set& context) {
+    std::vector<Stmt> constants;
+    for (const KnownBound* bound : bounds_.evaluated_in(loop)) {
+      Expr value = bound->value;
+      isl::set is_reached = bound->is_reached;
+      for (int depth = 0; depth < bound->depth; ++depth) {
+        value = substitute_index(value, bounds_.loop_values()[depth], names_.at(parameters[depth]));
+        is_reached = is_reached.intersect(
+            coordinate(bound->depth, depth).eq_set(parameter_function(bound->depth, parameters[depth])));
+      }
+      if (!context.is_subset(is_reached.params()))
+        value = conditional(test_expr(is_reached.params(), context, names_), value, integer(0));
+      StmtNode constant = *declare(make_variable(bound->name, with_const(index_type(), true)), value);
+      constant.role = Role::EveryThread;
+      constants.push_back(make_stmt(std::move(constant)));
+      names_[bound->parameter] = reference(constants.back()->variable);
+    }
+    return block(constants);
   }
 
   Stmt convert_statement(const isl::ast_node_user& node) {
@@ -273,9 +299,9 @@ class Scanner {
       const Access& access = statement.accesses[part->value];
       ExprNode lvalue = *with_lvalues(statement, access.lvalue);
       lvalue.facts = part->facts;
-      lvalue.is_speculable = is_in_vector_loop_ && !is_lane_guarded_ &&
-                             statement.domain.is_subset(access.cells.domain()) &&
-                             touches_existing_cells(kernel_, statement, access);
+      lvalue.is_speculable =
+          is_in_vector_loop_ && !is_lane_guarded_ && statement.domain.is_subset(access.cells.domain()) &&
+          (access.lvalue->is_speculable || touches_existing_cells(kernel_, statement, access));
       return make_expr(std::move(lvalue));
     });
   }
@@ -283,6 +309,7 @@ class Scanner {
   const Kernel& kernel_;
   const Frames& frames_;
   StoragePlan storage_;
+  DataBounds bounds_;
   Schedule schedule_;
   IslNames names_;
   std::vector<isl::ast_node> interiors_;
@@ -297,6 +324,9 @@ class Scanner {
 
 }  // namespace
 
-Stmt scan(Kernel kernel, const Frames& frames) { return Scanner(kernel, frames).scan(); }
+Stmt scan(Kernel kernel, const Frames& frames) {
+  kernel.context = context_with_choices(kernel);
+  return Scanner(kernel, frames).scan();
+}
 
 }  // namespace floe

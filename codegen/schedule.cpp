@@ -14,15 +14,16 @@ isl::schedule marked(const isl::schedule& tree, const std::string& name) {
 }
 
 /// Whether some statement's range in the last loop depends on the value of the loop at `outer`.
-bool moves_with(const LoopPath& path, int outer) {
+bool moves_with(const LoopPath& path, int outer, const DataBounds& bounds) {
   const int count = static_cast<int>(path.size());
   const auto freed = [](const isl::set& set, int position) {
     return isl::manage(isl_set_eliminate(set.copy(), isl_dim_set, position, 1));
   };
   bool moves = false;
   for_each_statement(path.back()->body, [&](const Statement& statement) {
-    const isl::set values = loop_values(statement, count).range();
-    moves = moves || !freed(values, outer).intersect(freed(values, count - 1)).is_subset(values);
+    const isl::set values = bounds.as_known_at(loop_values(statement, count).range(), count - 1);
+    const isl::set elsewhere = freed(bounds.as_known_at(values, outer), outer);
+    moves = moves || !elsewhere.intersect(freed(values, count - 1)).is_subset(values);
   });
   return moves;
 }
@@ -64,7 +65,7 @@ struct Scanned {
 
 class ScheduleBuilder {
  public:
-  explicit ScheduleBuilder(const Kernel& kernel) : kernel_(kernel) {}
+  ScheduleBuilder(const Kernel& kernel, const DataBounds& bounds) : kernel_(kernel), bounds_(bounds) {}
 
   Schedule build() {
     result_.tree = sequence(kernel_.body);
@@ -105,21 +106,23 @@ class ScheduleBuilder {
   }
 
   /// The loops around it see one statement, whose domain holds at least their iterations.
-  std::optional<isl::schedule> interior(const Loop& loop, const std::string& mark) {
+  std::optional<isl::schedule> interior(const Loop& loop, const std::string& mark, const isl::set& around) {
     const int rank = static_cast<int>(path_.size());
     const std::size_t first = scanned_.size();
-    for (int depth = 0; depth < rank; ++depth) parameters_.push_back("#" + std::to_string(depth));
+    const std::size_t outer = parameters_.size();
+    while (parameters_.size() < path_.size()) parameters_.push_back("#" + std::to_string(parameters_.size()));
     const auto tree = sequence(loop.body);
     const std::vector<isl::pw_aff> values = coordinates(rank, 0, rank);
-    const isl::set outline = in_first_trips(relaxed_iterations(loop.body, rank, kernel_.context), values);
+    const isl::set outline = in_first_trips(bounds_.as_known_at(around, rank - 1).coalesce(), values);
     if (tree)
       result_.interiors.push_back({marked(*tree, mark),
                                    in_interior(outline, values).params().intersect(kernel_.context),
-                                   parameters_});
-    parameters_.clear();
+                                   parameters_, loop.id});
+    parameters_.resize(outer);
     scanned_.erase(scanned_.begin() + static_cast<long>(first), scanned_.end());
     if (!tree) return std::nullopt;
-    return introduce("I" + std::to_string(result_.interiors.size() - 1), outline, values);
+    return introduce("I" + std::to_string(result_.interiors.size() - 1), in_interior(outline, values),
+                     values);
   }
 
   std::optional<isl::schedule> body(const Loop& loop, const std::string& mark) {
@@ -129,7 +132,9 @@ class ScheduleBuilder {
       is_innermost_tile =
           is_innermost_tile && !counts_skewed_tiles(*inner.back(), depth + static_cast<int>(inner.size()));
     });
-    if (is_innermost_tile) return interior(loop, mark);
+    if (!bounds_.evaluated_in(loop.id).empty()) return interior(loop, mark, iterations(loop.body, depth + 1));
+    if (is_innermost_tile)
+      return interior(loop, mark, relaxed_iterations(loop.body, depth + 1, kernel_.context));
     const auto tree = sequence(loop.body);
     return tree ? std::optional(marked(*tree, mark)) : std::nullopt;
   }
@@ -162,7 +167,7 @@ class ScheduleBuilder {
       time = time.union_add(scanned.named(loop.is_descending ? value.neg() : value));
     }
     for (std::size_t outer = 0; outer + 1 < path_.size(); ++outer)
-      if (runs_in_lockstep(*path_[outer]) && moves_with(path_, static_cast<int>(outer)))
+      if (runs_in_lockstep(*path_[outer]) && moves_with(path_, static_cast<int>(outer), bounds_))
         result_.moving.insert(&loop);
     // Innermost loops are cut up until no guard is left in them. Cutting others only multiplies the code.
     const bool is_cut_up = loop.body.size() > 1 && !has_inner_loops(loop) && !loop.marks.parallel &&
@@ -175,6 +180,7 @@ class ScheduleBuilder {
   }
 
   const Kernel& kernel_;
+  const DataBounds& bounds_;
   Schedule result_;
   LoopPath path_;
   std::vector<Scanned> scanned_;
@@ -183,6 +189,8 @@ class ScheduleBuilder {
 
 }  // namespace
 
-Schedule schedule_of(const Kernel& kernel) { return ScheduleBuilder(kernel).build(); }
+Schedule schedule_of(const Kernel& kernel, const DataBounds& bounds) {
+  return ScheduleBuilder(kernel, bounds).build();
+}
 
 }  // namespace floe

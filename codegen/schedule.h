@@ -1,5 +1,5 @@
 #pragma once
-#include "polyhedral/nest.h"
+#include "codegen/data_bounds.h"
 
 namespace floe {
 
@@ -8,6 +8,7 @@ struct Interior {
   isl::schedule tree;
   isl::set context;
   std::vector<std::string> parameters;  ///< Outermost first.
+  int loop = 0;
 };
 
 /// The kernel's tree as isl's. Above each loop is a mark "L<n>" and below it "B<n>", where n indexes `loops`;
@@ -22,6 +23,6 @@ struct Schedule {
   std::set<const Loop*> moving;
 };
 
-[[nodiscard]] Schedule schedule_of(const Kernel& kernel);
+[[nodiscard]] Schedule schedule_of(const Kernel& kernel, const DataBounds& bounds);
 
 }  // namespace floe

@@ -17,6 +17,19 @@ std::optional<int> shared_rank(const Kernel& kernel, const Array& a, const Array
   return std::nullopt;
 }
 
+isl::map unseparated(const Access& a, const Access& b, isl::map pairs) {
+  for (const Separation& first : a.separations) {
+    for (const Separation& second : b.separations) {
+      // A command that gives a statement more counters may not have brought its separations along.
+      if (first.may_meet == second.may_meet && domain_rank(first.position) == domain_rank(pairs) &&
+          domain_rank(second.position) == range_rank(pairs))
+        pairs = pairs.intersect(
+            first.position.apply_range(*first.may_meet).apply_range(second.position.reverse()));
+    }
+  }
+  return pairs;
+}
+
 /// An update both reads and writes. One relation then serves for all kinds, under the most telling name.
 std::optional<DependenceKind> kind_of(const Access& from, const Access& to) {
   if (from.writes && to.reads) return DependenceKind::Flow;
@@ -57,11 +70,13 @@ isl::map without_tiles(const Placement& a, const Placement& b, const isl::map& t
 std::optional<isl::map> conflicts(const Kernel& kernel, const Access& a, const Access& b) {
   const auto rank = shared_rank(kernel, a.array, b.array);
   if (!rank) return std::nullopt;
-  if (a.array == b.array && a.offsets && b.offsets) return a.offsets->apply_range(b.offsets->reverse());
   const auto shared = [&](const Access& access) {
     return without_outputs(access.cells, *rank, access.array->rank() - *rank);
   };
-  return shared(a).apply_range(shared(b).reverse());
+  if (a.array != b.array) return shared(a).apply_range(shared(b).reverse());
+  const isl::map pairs = a.offsets && b.offsets ? a.offsets->apply_range(b.offsets->reverse())
+                                                : a.cells.apply_range(b.cells.reverse());
+  return a.writes || b.writes ? unseparated(a, b, pairs) : pairs;
 }
 
 void derive_dependences(Kernel& kernel, const std::vector<Array>& arrays) {
@@ -95,7 +110,8 @@ void derive_dependences(Kernel& kernel, const std::vector<Array>& arrays) {
 bool is_reorderable(const Kernel& kernel, const Dependence& dependence) {
   const Access& from = dependence.from;
   return from.fold && from.fold == dependence.to.fold && from.array == dependence.to.array &&
-         (kernel.may_reassociate || is_integer(from.array->element->type));
+         (kernel.may_reassociate || (from.may_reassociate && dependence.to.may_reassociate) ||
+          is_integer(from.array->element->type));
 }
 
 }  // namespace floe

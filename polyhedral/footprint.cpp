@@ -47,6 +47,27 @@ isl::set source_footprint(const Kernel& kernel, const Array& array, const Access
   return cells.coalesce();
 }
 
+std::optional<FixedWindow> fixed_window(const isl::map& values) {
+  const int depth = domain_rank(values);
+  const isl::set points = as_tuples(values);
+  std::optional<FixedWindow> best;
+  const auto consider = [&](const isl::pw_aff& origin) {
+    // Equalities among the points may leave a fraction such as i / 2, which isl will not minimise.
+    const isl::pw_aff offset =
+        coordinate(depth + 1, depth).sub(extended(origin, 1)).intersect_domain(points).floor();
+    const isl::val least = offset.min_val();
+    const isl::val most = least.is_int() ? offset.max_val() : least;
+    if (!most.is_int() || most.sub(least).ge(best ? best->extent - 1 : INT32_MAX)) return;
+    best = FixedWindow{origin.add_constant(least), most.sub(least).num_si() + 1};
+  };
+  consider(constant_function(depth, 0));
+  if (!is_bounded(values.reverse().apply_range(values).deltas())) return best;
+  const isl::pw_aff least = least_output(values, 0).coalesce();
+  least.foreach_piece([&](const isl::set&, const isl::multi_aff& piece) { consider(piece.at(0).floor()); });
+  if (!best) consider(least.floor());
+  return best;
+}
+
 bool touches_existing_cells(const Kernel& kernel, const Statement& statement, const Access& access) {
   if (!access.is_affine) return false;
   if (access.array->rank() == access.array->expanded_rank && !access.array->pointer) return true;

@@ -18,6 +18,14 @@ using AccessFilter = std::function<bool(const Access&)>;
 [[nodiscard]] isl::set source_footprint(const Kernel& kernel, const Array& array,
                                         const AccessFilter& chosen = {});
 
+/// Values from `origin`, a function of the iteration, on.
+struct FixedWindow {
+  isl::pw_aff origin;
+  std::int64_t extent = 0;
+};
+/// For { iteration -> value }: the smallest window that starts at 0 or at an affine piece of the least value.
+[[nodiscard]] std::optional<FixedWindow> fixed_window(const isl::map& values);
+
 /// Whether the cells that the access may touch all exist, even where data keep the source from touching them.
 [[nodiscard]] bool touches_existing_cells(const Kernel& kernel, const Statement& statement,
                                           const Access& access);

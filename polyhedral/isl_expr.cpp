@@ -38,6 +38,17 @@ Expr from_operation(isl_ast_expr_op_type op, const std::vector<Expr>& operands) 
   }
 }
 
+/// Identifiers for the counters, which it adds to `names`.
+isl::id_list add_names(IslNames& names, const std::vector<Variable>& counters) {
+  isl::id_list ids(isl_context(), 0);
+  for (std::size_t k = 0; k < counters.size(); ++k) {
+    const std::string name = "#" + std::to_string(k);
+    ids = ids.add(isl::manage(isl_id_alloc(isl_context().get(), name.c_str(), nullptr)));
+    names[name] = reference(counters[k]);
+  }
+  return ids;
+}
+
 }  // namespace
 
 IslNames names_of(const std::vector<Parameter>& parameters) {
@@ -63,12 +74,7 @@ Expr from_isl(const isl::ast_expr& expr, const IslNames& names) {
 }
 
 Expr value_expr(const isl::pw_aff& function, IslNames names, const std::vector<Variable>& counters) {
-  isl::id_list ids(isl_context(), 0);
-  for (std::size_t k = 0; k < counters.size(); ++k) {
-    const std::string name = "#" + std::to_string(k);
-    ids = ids.add(isl::manage(isl_id_alloc(isl_context().get(), name.c_str(), nullptr)));
-    names[name] = reference(counters[k]);
-  }
+  const isl::id_list ids = add_names(names, counters);
   const isl::space arguments = function.domain().space();
   const bool has_arguments = isl_space_is_params(arguments.get()) != isl_bool_true;
   const isl::pw_aff bound =
@@ -82,6 +88,12 @@ Expr test_expr(const isl::set& holds, const isl::set& context, const IslNames& n
   if (context.is_disjoint(holds)) return integer(0);
   const isl::set simple = holds.coalesce().gist(context).coalesce();
   return from_isl(isl::ast_build::from_context(simple.space().universe_set()).expr_from(simple), names);
+}
+
+Expr test_expr(const isl::set& holds, const isl::set& context, IslNames names,
+               const std::vector<Variable>& counters) {
+  const isl::multi_id ids = holds.space().multi_id(add_names(names, counters));
+  return test_expr(holds.bind(ids), context.bind(ids), names);
 }
 
 }  // namespace floe

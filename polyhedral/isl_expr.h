@@ -17,5 +17,8 @@ using IslNames = std::map<std::string, Expr>;
                               const std::vector<Variable>& counters = {});
 /// A test for a set of parameter values, which need only be right within `context`.
 [[nodiscard]] Expr test_expr(const isl::set& holds, const isl::set& context, const IslNames& names);
+/// The same for a set of tuples, whose coordinates `counters` stand for.
+[[nodiscard]] Expr test_expr(const isl::set& holds, const isl::set& context, IslNames names,
+                             const std::vector<Variable>& counters);
 
 }  // namespace floe

@@ -20,13 +20,15 @@ struct Parameter {
   /// Null for a variable of the program. Otherwise what it stands for (`t->rows`, `n * m`), computed on
   /// entry.
   Expr definition = {};
-  isl::set is_evaluated;  ///< The values of earlier parameters for which the source computes it too.
+  isl::set is_evaluated;      ///< The values of earlier parameters for which the source computes it too.
+  bool is_inspected = false;  ///< The inspector sets it.
 };
 
 enum class ArrayKind : std::uint8_t {
   Memory,     ///< The program's, and a pointer may lead to it.
   Variable,   ///< The program's, but reached by its name alone.
   Temporary,  ///< Floe's to lay out: it has no value before the region, and none is needed after.
+  Inspected,  ///< The inspector fills it, and the loops only read it.
   Exit,       ///< No storage: it orders a pinned loop's exits against the rest of that loop.
   Token,      ///< No storage: it orders calls with side effects and accesses to unknown memory.
 };
@@ -57,6 +59,13 @@ struct ArrayNode {
 };
 using Array = std::shared_ptr<const ArrayNode>;
 
+/// What index arrays are known to keep apart. Let two accesses to one array share `may_meet`. Instances of
+/// them can only conflict if `may_meet` relates their positions.
+struct Separation {
+  std::shared_ptr<const isl::map> may_meet;
+  isl::map position;  ///< From the instance.
+};
+
 /// One lvalue of a statement, however often it is written there.
 struct Access {
   Array array;
@@ -72,14 +81,26 @@ struct Access {
   /// For an access that runs across the rows of a flat array: instance to its one subscript.
   std::optional<isl::map> offsets = {};
   std::optional<Fold> fold = {};  ///< Set if it is only ever the target of updates with this operator.
+  bool may_reassociate = false;   ///< Those updates may be reordered, whatever the kernel's others may.
+  std::vector<Separation> separations = {};
   Location location = {};
+};
+
+/// How data limit a counter, as in `j < ptr[i + 1]`. isl has no such functions, so the statement's domain
+/// leaves the limit out, and code generation puts it back.
+struct Bound {
+  enum class Kind : std::uint8_t { First, End, Value };  ///< As `>=`, `<` and `==`.
+  Variable counter;
+  Kind kind = Kind::First;
+  /// An index expression of earlier counters, without Access nodes. It reads nothing that the region changes.
+  Expr value;
 };
 
 /// A test on data that decides whether statements run. It holds for one iteration of `depth` loops.
 struct Guard {
   int id = 0;
   int depth = 0;
-  bool is_test = false;  ///< An `if`, rather than a pinned loop.
+  bool is_test = false;  ///< An `if`, rather than a pinned or a ragged loop.
   bool operator==(const Guard&) const = default;
 };
 
@@ -89,11 +110,12 @@ struct Statement {
   std::vector<std::string> names = {};  ///< `S0`; an `if` on data answers to the names of all that is in it.
   std::vector<Variable> counters = {};  ///< One for each dimension of the space.
   isl::set domain = {};
+  std::vector<Bound> bounds = {};           ///< Each is only evaluated where those before it hold.
   std::vector<isl::pw_aff> transform = {};  ///< The value of each loop around it, outermost first.
   Stmt body = {};
   std::vector<Access> accesses = {};
-  /// The pinned loops and the `if`s on data around it. What its accesses surely do, they do if these let it
-  /// run.
+  /// The pinned and ragged loops and the `if`s on data around it. What its accesses surely do, they do if
+  /// these let it run.
   std::vector<Guard> guards = {};
   bool is_header = false;  ///< It is the header of the pinned loop around it: `body` is that loop, emptied.
   bool is_source = true;   ///< Not made by Floe.
@@ -112,12 +134,15 @@ struct Loop {
   /// Data decide how often it runs. It counts trips from 0 without end, and its first statement is its
   /// header.
   bool is_pinned = false;
+  bool is_ragged = false;     ///< Its statements' `bounds` decide its range.
   bool was_parallel = false;  ///< The source has an OpenMP pragma on it.
   LoopMarks marks = {};
   std::optional<Role> role = {};  ///< Code generation's: a single trip that stands for a Section.
   std::string meaning = {};       ///< What it counts, where the source does not say.
   Location location = {};
   Nodes body;
+
+  [[nodiscard]] bool depends_on_data() const { return is_pinned || is_ragged; }
 };
 
 struct Node : std::variant<Loop, Statement> {
@@ -159,6 +184,8 @@ struct FinalValue {
   isl::pw_aff value;
 };
 
+struct Inspector;
+
 /// A value: a transformation copies it, so a refusal changes nothing.
 struct Kernel {
   std::shared_ptr<const Region> region;
@@ -175,6 +202,10 @@ struct Kernel {
   std::vector<FinalValue> final_values;
   Nodes body;
   std::vector<std::shared_ptr<const Dependence>> dependences;
+  std::shared_ptr<const Inspector> inspector;  ///< Null if the loops need none.
+  /// The branches of run-time choices that a recipe has entered. Its names mean only what runs in all of
+  /// them.
+  std::vector<isl::set> focus;
   bool may_reassociate = false;
   bool has_reordered_sums = false;   ///< A command has itself reordered some floating-point sum.
   bool has_first_touch = false;      ///< The output gets a routine that places the arrays' pages.

@@ -236,7 +236,7 @@ void check_collapse(const Loop& outer) {
   for (int joined = 1; joined < outer.marks.collapse; ++joined) {
     const bool is_plain = loop->marks.unroll == 1 && loop->marks.lanes == 1;
     loop = loop->body.size() == 1 ? loop->body.front().loop() : nullptr;
-    if (!loop || loop->is_pinned || !is_plain)
+    if (!loop || loop->depends_on_data() || !is_plain)
       throw Refusal(
           fmt::format("collapse = {0} needs {0} perfectly nested loops from {1} inwards, of which only the "
                       "last may be unrolled or vectorised",

@@ -19,7 +19,7 @@ std::vector<const Statement*> users_in(const Node& node, const Array& array) {
 
 /// An innermost loop is left out, since registers serve it better than a modulus.
 bool keeps_time(const Loop& loop) {
-  return !loop.is_pinned && !loop.role && !loop.marks.parallel && loop.marks.lanes == 1 &&
+  return !loop.depends_on_data() && !loop.role && !loop.marks.parallel && loop.marks.lanes == 1 &&
          has_inner_loops(loop) && !has_dealt_loop(loop);
 }
 

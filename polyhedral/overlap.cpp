@@ -225,6 +225,13 @@ bool has_declared_size(const Array& array) {
   return !array->pointer && (array->root->type->bytes > 0 || array->root->storage == Storage::Local);
 }
 
+Expr base_address(const Array& array) {
+  Expr part = array->element;
+  for (; !part->operands.empty(); part = part->operands[0])
+    if (part->operands[0]->type->kind == TypeKind::Pointer) return part->operands[0];
+  return unary("&", part);
+}
+
 bool has_irregular_extent(const Kernel& kernel, const Array& array) {
   return !has_declared_size(array) &&
          has_source_access(kernel, array, [](const Access& access) { return !access.is_affine; });

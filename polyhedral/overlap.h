@@ -11,6 +11,8 @@ namespace floe {
 [[nodiscard]] bool is_written_by_source(const Kernel& kernel, const Array& array);
 /// Whether it lies in a named object whose size `sizeof` gives.
 [[nodiscard]] bool has_declared_size(const Array& array);
+/// The pointer or the object from which the array's cells are reached. It must have no rows.
+[[nodiscard]] Expr base_address(const Array& array);
 /// Whether its extent is neither a declared size nor an affine footprint, so that it must be probed.
 [[nodiscard]] bool has_irregular_extent(const Kernel& kernel, const Array& array);
 

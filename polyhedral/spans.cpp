@@ -27,6 +27,14 @@ const auto kOverlap =
                                           "return a_.begin_ < b_.end_ && b_.begin_ < a_.end_; }",
                                           {kSpan}});
 
+const auto kMoved = std::make_shared<const Helper>(
+    Helper{"floe_moved",
+           R"(static inline floe_span floe_moved(floe_span span_, long sign_, const volatile void *by_) {
+  const __UINTPTR_TYPE__ step_ = sign_ * (__UINTPTR_TYPE__)by_;
+  return span_.begin_ + 1 == 0 && span_.end_ == 0 ? span_ : (floe_span){span_.begin_ + step_, span_.end_ + step_};
+})",
+           {kSpan}});
+
 }  // namespace
 
 Type span_type() {
@@ -43,6 +51,10 @@ Expr span_between(const Expr& first, const Expr& last) {
 
 Stmt extend_span(const Variable& span, const Expr& more) {
   return evaluate(assign("=", reference(span), call_helper(kExtend, span_type(), {reference(span), more})));
+}
+
+Expr span_moved(const Expr& span, const Expr& pointer, bool is_forwards) {
+  return call_helper(kMoved, span_type(), {span, integer(is_forwards ? 1 : -1), pointer});
 }
 
 Expr spans_overlap(const Expr& a, const Expr& b) { return call_helper(kOverlap, int_type(), {a, b}); }

@@ -9,6 +9,8 @@ namespace floe {
 /// From the first byte of one lvalue to the last byte of another.
 [[nodiscard]] Expr span_between(const Expr& first, const Expr& last);
 [[nodiscard]] Stmt extend_span(const Variable& span, const Expr& more);
+/// The span moved by the pointer's address, forwards or back. An empty one stays as it is.
+[[nodiscard]] Expr span_moved(const Expr& span, const Expr& pointer, bool is_forwards);
 [[nodiscard]] Expr spans_overlap(const Expr& a, const Expr& b);
 
 }  // namespace floe

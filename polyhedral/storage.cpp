@@ -6,6 +6,7 @@
 
 #include "ast/build.h"
 #include "ast/index.h"
+#include "ast/rewrite.h"
 #include "polyhedral/isl.h"
 
 namespace floe {
@@ -13,6 +14,11 @@ namespace {
 
 Expr access_node(const Array& array, int number) {
   return make_expr({.kind = ExprKind::Access, .type = array->element->type, .value = number});
+}
+
+bool is_chosen_copy(const Expr& expr, const Array& array) {
+  return expr->kind == ExprKind::Verbatim && expr->operands.size() > 1 &&
+         expr->operands[0]->variable == array->root;
 }
 
 Stmt transfer_body(const Buffer& buffer, Transfer transfer, Fold fold) {
@@ -120,6 +126,26 @@ Array make_temporary(Kernel& kernel, const std::string& name, const Type& elemen
   return kernel.arrays.emplace_back(std::make_shared<const ArrayNode>(std::move(array)));
 }
 
+Expr with_chosen_copy(const Expr& lvalue, const Array& array, std::vector<Expr> subscripts) {
+  std::string text = "$0";
+  for (std::size_t k = 1; k <= subscripts.size(); ++k) text += fmt::format("[${}]", k);
+  subscripts.insert(subscripts.begin(), reference(array->root));
+  return substitute(lvalue, {{array->root, verbatim(text, array->root->type, std::move(subscripts))}});
+}
+
+Expr chosen_copy(const Expr& lvalue, const Array& array, int dimension) {
+  Expr found;
+  floe::visit(lvalue, [&](const Expr& part) {
+    if (is_chosen_copy(part, array)) found = part->operands[dimension + 1];
+  });
+  return found;
+}
+
+Expr without_chosen_copy(const Expr& lvalue, const Array& array) {
+  return rewrite(lvalue,
+                 [&](const Expr& part) { return is_chosen_copy(part, array) ? part->operands[0] : part; });
+}
+
 Nodes& body_of(Kernel& kernel, int loop) { return loop == 0 ? kernel.body : find_loop(kernel, loop).body; }
 
 int depth_inside(const Kernel& kernel, int loop) { return loop == 0 ? 0 : depth_of(kernel, loop) + 1; }
@@ -138,7 +164,7 @@ Buffer outline_buffer(Kernel& kernel, int loop, const Array& original, const isl
   for (const Loop* around : path_to(kernel, loop)) {
     buffer.loop_names.push_back(around->name);
     ++buffer.depth;
-    if (around->is_pinned) buffer.guards.push_back({around->lineage.front(), buffer.depth});
+    if (around->depends_on_data()) buffer.guards.push_back({around->lineage.front(), buffer.depth});
   }
   buffer.distinguishing =
       essential_outputs(as_relation(iterations(find_loop(kernel, loop).body, buffer.depth), 0));

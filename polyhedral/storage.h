@@ -14,7 +14,7 @@ struct Buffer {
   isl::map layout;
   int depth = 0;                         ///< The length of o.
   std::vector<std::string> loop_names;   ///< Of the loops that give o.
-  std::vector<Guard> guards = {};        ///< Those of them that are pinned.
+  std::vector<Guard> guards = {};        ///< Those of them that are pinned or ragged.
   std::vector<int> distinguishing = {};  ///< The parts of o that determine the rest, which is left out.
 };
 
@@ -24,6 +24,12 @@ struct Buffer {
 /// Adds an array whose subscripts are all left to contraction. An access to it has `element` as its lvalue.
 [[nodiscard]] Array make_temporary(Kernel& kernel, const std::string& name, const Type& element, int rank,
                                    int padding = 0);
+
+/// Where data decide which copy of a temporary an access means, its lvalue has the subscripts.
+[[nodiscard]] Expr with_chosen_copy(const Expr& lvalue, const Array& array, std::vector<Expr> subscripts);
+/// One of those subscripts; null if the lvalue has none.
+[[nodiscard]] Expr chosen_copy(const Expr& lvalue, const Array& array, int dimension);
+[[nodiscard]] Expr without_chosen_copy(const Expr& lvalue, const Array& array);
 
 /// Here and below, loop 0 stands for the region, which has one iteration.
 [[nodiscard]] Nodes& body_of(Kernel& kernel, int loop);

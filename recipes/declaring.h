@@ -23,5 +23,6 @@ using Transform = Transformed (*)(Kernel, const Call&);
 [[nodiscard]] std::vector<Command> stage_commands();
 [[nodiscard]] std::vector<Command> time_commands();
 [[nodiscard]] std::vector<Command> placement_commands();
+[[nodiscard]] std::vector<Command> sparse_commands();
 
 }  // namespace floe

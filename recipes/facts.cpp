@@ -1,6 +1,7 @@
 #include "recipes/facts.h"
 
 #include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
 
 #include <algorithm>
 #include <sstream>
@@ -98,6 +99,15 @@ Expr with_lvalues(const Statement& statement, const Expr& expr) {
   });
 }
 
+/// With each array as an uninterpreted function: `j < ptr(i + 1)`.
+std::string bound_text(const Bound& bound) {
+  std::string value = llvm::join(llvm::split(to_c(bound.value), "]["), ", ");
+  std::ranges::replace(value, '[', '(');
+  std::ranges::replace(value, ']', ')');
+  const char* relation = bound.kind == Bound::Kind::First ? ">=" : bound.kind == Bound::Kind::End ? "<" : "=";
+  return fmt::format("{} {} {}", bound.counter->name, relation, value);
+}
+
 /// The most cells that one iteration spans in a dimension, if the parameters do not decide that.
 std::optional<std::int64_t> extent_of(const isl::map& cells, int dimension) {
   const isl::set distances = cells.reverse().apply_range(cells).deltas();
@@ -149,8 +159,11 @@ std::string statement_text(const Statement& statement) {
 
 std::string space_text(const Statement& statement) {
   const isl::map instances = isl::manage(isl_map_from_domain(statement.domain.coalesce().release()));
-  return isl_text(isl::manage(
+  std::string text = isl_text(isl::manage(
       isl_set_drop_unused_params(named_after(instances, isl_dim_in, statement).domain().release())));
+  for (const Bound& bound : statement.bounds)
+    text.insert(text.rfind(" }"), (text.contains(" : ") ? " and " : " : ") + bound_text(bound));
+  return text;
 }
 
 std::string transform_text(const Statement& statement) {
@@ -249,6 +262,8 @@ Table footprint_table(const Kernel& kernel, const Array& array, const Selection&
 
 Table loop_table(const Kernel& kernel, const LoopPath& path) {
   const Loop& loop = *path.back();
+  const int depth = static_cast<int>(path.size()) - 1;
+  const isl::val least = without_empty_parts(iterations(loop.body, depth + 1)).dim_min_val(depth);
   return Table()
       .set("name", loop.name)
       .set("full_name", recipe_name(kernel, loop))
@@ -257,6 +272,8 @@ Table loop_table(const Kernel& kernel, const LoopPath& path) {
       .set("is_innermost", !has_inner_loops(loop))
       .set("is_descending", loop.is_descending)
       .set("is_pinned", loop.is_pinned)
+      .set("is_ragged", loop.is_ragged)
+      .set("least", least.is_int() && least.abs().le(INT32_MAX) ? Value(least.num_si()) : Value())
       .set("is_threaded", loop.marks.parallel)
       .set("unroll", std::int64_t{loop.marks.unroll})
       .set("lanes", std::int64_t{loop.marks.lanes});

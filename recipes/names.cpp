@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "polyhedral/inspector.h"
+
 namespace floe {
 namespace {
 
@@ -12,7 +14,7 @@ using Loops = std::vector<const Loop*>;
 Loops loops_where(const Kernel& kernel, const std::function<bool(const Loop&)>& is_wanted) {
   Loops found;
   for_each_loop(kernel.body, [&](const LoopPath& path) {
-    if (is_wanted(*path.back())) found.push_back(path.back());
+    if (is_wanted(*path.back()) && is_in_focus(kernel, *path.back())) found.push_back(path.back());
   });
   return found;
 }
@@ -154,6 +156,7 @@ int select_statement(const Kernel& kernel, const Past& past, const Value& statem
   std::optional<int> found;
   for (const Placement& place : placements(kernel.body)) {
     const Statement& candidate = *place.statement;
+    if (!is_in_focus(kernel, candidate)) continue;
     if (handle ? candidate.id != handle->id
                : !std::ranges::contains(candidate.names, std::get<std::string>(statement)))
       continue;

@@ -6,6 +6,8 @@
 #include <charconv>
 #include <ostream>
 
+#include "inspector/entries.h"
+#include "polyhedral/inspector.h"
 #include "polyhedral/isl.h"
 #include "recipes/call.h"
 #include "recipes/facts.h"
@@ -38,7 +40,8 @@ std::vector<const Statement*> statements_in(const Kernel& kernel, const Selectio
   std::vector<const Statement*> found;
   std::set<int> seen;
   for (const Placement& place : placements(kernel.body))
-    if (passes_through(place.loops, loop) && seen.insert(place.statement->id).second)
+    if (passes_through(place.loops, loop) && is_in_focus(kernel, *place.statement) &&
+        seen.insert(place.statement->id).second)
       found.push_back(place.statement);
   return found;
 }
@@ -81,11 +84,13 @@ Value list_loops(const Call& call) {
   const Selection outer = optional_loop(call);
   Table list;
   for_each_loop(call.kernel().body, [&](const LoopPath& path) {
-    if (passes_through({path.begin(), path.end() - 1}, outer))
+    if (passes_through({path.begin(), path.end() - 1}, outer) && is_in_focus(call.kernel(), *path.back()))
       list.items.emplace_back(LoopHandle{{path.back()->id}, path.back()->name});
   });
   return list;
 }
+
+Value find_loop_handle(const Call& call) { return handle_of(call.kernel(), call.loop()); }
 
 Value list_statements(const Call& call) {
   Table list;
@@ -192,7 +197,12 @@ Table loop_fields(const Session& session, const Value& handle) {
   Table each;
   for (const int piece : pieces) each.items.emplace_back(handle_of(session.kernel, {piece}));
   const Value parent = path.size() > 1 ? handle_of(session.kernel, {path[path.size() - 2]->id}) : Value();
-  return loop_table(session.kernel, path).set("kind", "loop").set("parent", parent).set("pieces", each);
+  const Loop* row = row_loop(session.kernel, pieces.front());
+  return loop_table(session.kernel, path)
+      .set("kind", "loop")
+      .set("parent", parent)
+      .set("row", row ? handle_of(session.kernel, {row->id}) : Value())
+      .set("pieces", each);
 }
 
 Table statement_fields(const Session& session, const Value& handle) {
@@ -228,6 +238,7 @@ std::vector<Command> query_commands() {
        {{"name", Kind::Text}, {"values", Kind::Scalar, Count::List}},
        "a tunable value: the first, unless --set gives another",
        query(read_param)},
+      {"loop_named", {{"loop"}}, "the handle of a loop", query(find_loop_handle)},
       {"loops", {any_loop}, "all loops, or those inside one", query(list_loops)},
       {"statements", {any_loop}, "all statements, or those inside a loop", query(list_statements)},
       {"accesses",

@@ -4,6 +4,7 @@
 
 #include <iostream>
 
+#include "codegen/data_bounds.h"
 #include "polyhedral/isl.h"
 
 namespace floe {
@@ -16,6 +17,13 @@ void require_shallow(const Kernel& kernel, const std::string& command) {
   for_each_loop(kernel.body, [&](const LoopPath& path) {
     if (path.size() > kDeepestNest)
       throw Refusal(fmt::format("{} would nest loops more than {} deep", command, kDeepestNest));
+  });
+}
+
+/// Between `make_dense` and compaction, loops have no bounds.
+bool has_dense_loops(const Kernel& kernel) {
+  return std::ranges::any_of(placements(kernel.body), [](const Placement& place) {
+    return std::ranges::contains(place.statement->bounds, Bound::Kind::Value, &Bound::kind);
   });
 }
 
@@ -48,6 +56,7 @@ Values Session::apply(const Step& step, const Location& line) {
       result.emplace(step.transform(kernel));
       require_shallow(result->kernel, step.command);
       check_legality(result->kernel, step.command, &kernel);
+      if (!has_dense_loops(result->kernel)) require_bounded(result->kernel);
     });
   } catch (Illegal& illegal) {
     if (!result || open_trials > 0) throw;

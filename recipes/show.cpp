@@ -34,6 +34,7 @@ std::vector<std::string> mark_texts(const LoopMarks& marks) {
 
 std::string loop_line(const Kernel& kernel, const Loop& loop) {
   std::vector<std::string> notes = mark_texts(loop.marks);
+  if (loop.is_ragged) notes.insert(notes.begin(), "ragged");
   if (loop.is_descending) notes.insert(notes.begin(), "descending");
   const char* freedom = can_be_parallel(kernel, loop.id) ? "parallel" : "sequential";
   notes.insert(notes.begin(), loop.is_pinned ? "pinned" : freedom);

@@ -9,9 +9,11 @@
 #include "transforms/affine/permute.h"
 #include "transforms/affine/recount.h"
 #include "transforms/affine/remap.h"
+#include "transforms/affine/rename.h"
 #include "transforms/affine/split.h"
 #include "transforms/affine/tile.h"
 #include "transforms/parallel/marks.h"
+#include "transforms/parallel/reassociate.h"
 #include "transforms/storage/datacopy.h"
 #include "transforms/storage/expand.h"
 #include "transforms/storage/prefetch.h"
@@ -114,6 +116,10 @@ std::vector<Command> restructuring_commands() {
          return c.has("at") ? distribute_at(std::move(k), c.loop(), c.loop("at"))
                             : distribute(std::move(k), c.loop());
        })},
+      {"rename",
+       {{"loops", Kind::Loop, Count::List}, {"name", Kind::Text}},
+       "gives loops one name, which then means all of them",
+       checked([](Kernel k, const Call& c) { return rename(std::move(k), c.loops(), c.text("name")); })},
       {"peel",
        {loop, {"count", Kind::Integer}},
        "takes out the first iterations or, if negative, the last",
@@ -187,11 +193,10 @@ std::vector<Command> permitting_commands() {
        "states a fact about the parameters, which is tested on entry",
        checked([](Kernel k, const Call& c) { return assume(std::move(k), c.text("fact")); })},
       {"reassociate",
-       {},
-       "permits floating-point sums and products to be reordered",
-       checked([](Kernel k, const Call&) {
-         k.may_reassociate = true;
-         return Transformed{std::move(k)};
+       {optional({"loop"})},
+       "permits floating-point sums and products to be reordered, everywhere or in one loop",
+       checked([](Kernel k, const Call& c) {
+         return reassociate(std::move(k), c.has("loop") ? c.loop() : Selection{});
        })},
   };
 }
@@ -217,9 +222,9 @@ std::function<Values(const Call&)> skipping_empty_pieces(std::function<Values(co
 
 std::vector<Command> transforming_commands() {
   std::vector<Command> all;
-  for (const auto group :
-       {reordering_commands, restructuring_commands, marking_commands, storage_commands, permitting_commands,
-        border_commands, sum_commands, memory_commands, stage_commands, time_commands, placement_commands})
+  for (const auto group : {reordering_commands, restructuring_commands, marking_commands, storage_commands,
+                           permitting_commands, border_commands, sum_commands, memory_commands,
+                           stage_commands, time_commands, placement_commands, sparse_commands})
     std::ranges::move(group(), std::back_inserter(all));
   for (Command& command : all) command.run = skipping_empty_pieces(std::move(command.run));
   return all;

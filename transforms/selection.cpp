@@ -7,9 +7,10 @@ void require_counted(const Kernel& kernel, const Selection& loop) {
     const Loop& piece = *path_to(kernel, id).back();
     if (!piece.is_pinned) continue;
     Refusal refusal("loop " + piece.name + " can only run as written");
-    refusal.notes.push_back({piece.location,
-                             "its iterations are not known before it starts: it has a break, or a bound or "
-                             "a step that is not affine"});
+    refusal.notes.push_back(
+        {piece.location,
+         "its iterations are not known before it starts: it has a break, a bound that "
+         "the region changes, a step that Floe cannot follow, or a test on data around it"});
     throw Refusal(refusal);
   }
 }

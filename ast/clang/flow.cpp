@@ -168,4 +168,24 @@ bool RegionFlow::is_changed_before(const clang::VarDecl* variable) const {
          }) != nullptr;
 }
 
+bool RegionFlow::is_stored_through_outside(const clang::VarDecl* variable) const {
+  const auto starts_from_it = [&](const clang::Expr* expr) {
+    const auto is_it = [&](const clang::Stmt* node) { return named_variable(node) == variable; };
+    while (const auto* element = dyn_cast<clang::ArraySubscriptExpr>(expr->IgnoreParenImpCasts()))
+      expr = element->getBase();
+    return find_node(expr, is_it) != nullptr;
+  };
+  const auto is_lent = [&](const clang::Expr* argument) {
+    const clang::QualType type = argument->getType();
+    return type->isPointerType() && !type->getPointeeType().isConstQualified() && starts_from_it(argument);
+  };
+  return find_node(site_.function->getBody(), [&](const clang::Stmt* node) {
+           const auto span = unit_.span_of(node->getSourceRange());
+           if (span && site_.span.contains(*span)) return false;
+           const auto* call = dyn_cast<clang::CallExpr>(node);
+           const clang::Expr* target = stored_lvalue(node);
+           return (call && llvm::any_of(call->arguments(), is_lent)) || (target && starts_from_it(target));
+         }) != nullptr;
+}
+
 }  // namespace floe::front

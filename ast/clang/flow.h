@@ -14,6 +14,8 @@ class RegionFlow {
   [[nodiscard]] std::optional<std::int64_t> value_on_entry(const clang::VarDecl* variable) const;
   /// Whether the function's text before the region assigns to the variable, or to a member behind it.
   [[nodiscard]] bool is_changed_before(const clang::VarDecl* variable) const;
+  /// Whether the function's text outside the region may store through the variable, or lets a call do so.
+  [[nodiscard]] bool is_stored_through_outside(const clang::VarDecl* variable) const;
 
  private:
   [[nodiscard]] Statements statements_after(std::size_t level) const;

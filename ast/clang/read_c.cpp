@@ -261,12 +261,52 @@ std::size_t helper_offset(const Unit& unit, const clang::FunctionDecl* function)
   return unit.layout().insertion_point(definition, previous_end);
 }
 
+/// A second copy would have static variables of its own.
+Location copyable_body(const Unit& unit, const clang::FunctionDecl* function) {
+  const auto is_tied = [](const clang::Stmt* node) {
+    const auto* declarations = dyn_cast<clang::DeclStmt>(node);
+    return declarations && llvm::any_of(declarations->decls(), [](const clang::Decl* declaration) {
+             const auto* variable = dyn_cast<clang::VarDecl>(declaration);
+             return variable && variable->isStaticLocal() && !is_constant_object(variable);
+           });
+  };
+  const clang::Stmt* body = function->getBody();
+  const bool is_copyable = !function->isVariadic() && !function->isMain() &&
+                           function->hasWrittenPrototype() && body->getBeginLoc().isFileID() &&
+                           body->getEndLoc().isFileID() && !find_node(body, is_tied);
+  return is_copyable ? unit.locate(body->getSourceRange()) : Location{};
+}
+
+/// It grows the translator's variables by those that the initialisers name.
+std::vector<Stmt> prologue_of(const Unit& unit, const VariableUses& uses, const RegionSite& site,
+                              Translator& translator) {
+  std::vector<Stmt> prologue;
+  for (std::size_t k = 0; k < translator.variables().size(); ++k) {
+    const clang::VarDecl* local = translator.variables()[k].first;
+    if (!local->isLocalVarDecl() || !local->hasLocalStorage() || !local->getType()->isScalarType() ||
+        !unit.is_before(local->getLocation(), unit.at(site.span.begin)) || uses.may_change(local) ||
+        !local->getInit() || local->getInit()->HasSideEffects(unit.ast()))
+      continue;
+    try {
+      prologue.push_back(translator.initialisation(local));
+    } catch (const Refusal&) {
+      continue;  // The tree cannot hold it, so nothing can repeat it.
+    }
+  }
+  std::ranges::sort(prologue, {}, [](const Stmt& stmt) { return stmt->variable->location.offset; });
+  return prologue;
+}
+
 Function describe(const Unit& unit, const clang::FunctionDecl* source, Translator& translator) {
-  Function function = {.name = source->getNameAsString(),
-                       .result = translator.type(source->getReturnType()),
-                       .parameters = {},
-                       .location = unit.locate(source->getLocation()),
-                       .helper_offset = helper_offset(unit, source)};
+  Function function = {
+      .name = source->getNameAsString(),
+      .result = translator.type(source->getReturnType()),
+      .parameters = {},
+      .location = unit.locate(source->getLocation()),
+      .helper_offset = helper_offset(unit, source),
+      .body = copyable_body(unit, source),
+      .is_static = !source->isExternallyVisible() || source->isInlineSpecified(),
+      .derived_names = unit.identifiers_starting_with((source->getNameAsString() + "_").c_str())};
   for (const clang::VarDecl* parameter : source->parameters()) {
     function.parameters.push_back(translator.variable(parameter));
   }
@@ -294,7 +334,6 @@ Region translate(const Unit& unit, const VariableUses& uses, const RegionSite& s
   llvm::append_range(code, translator.folded_bodies());
   const RegionFlow flow(unit, uses, site);
   for (const auto& [declaration, variable] : translator.variables()) {
-    if (flow.is_changed_before(declaration)) region.changed_before.insert(variable);
     if (variable->storage != Storage::Local && variable->storage != Storage::Parameter) continue;
     const bool is_outermost = declares_directly(site.statements, declaration);
     if (!is_outermost && !unit.is_before(declaration->getLocation(), unit.at(site.span.begin))) continue;
@@ -305,6 +344,11 @@ Region translate(const Unit& unit, const VariableUses& uses, const RegionSite& s
       region.known_on_entry.emplace_back(variable, *value);
       code.push_back(declaration->getInit());
     }
+  }
+  region.prologue = prologue_of(unit, uses, site, translator);
+  for (const auto& [declaration, variable] : translator.variables()) {
+    if (flow.is_changed_before(declaration)) region.changed_before.insert(variable);
+    if (flow.is_stored_through_outside(declaration)) region.stored_through_outside.insert(variable);
   }
   region.macros = macros_behind(unit, code, unit.at(site.span.begin));
   return region;

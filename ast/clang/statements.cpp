@@ -216,6 +216,12 @@ Stmt Translator::unlocated_stmt(const clang::Stmt* source) {
   return evaluate(opaque(source));
 }
 
+Stmt Translator::initialisation(const clang::VarDecl* declaration) {
+  const Variable declared = variable(declaration);
+  return located(declare(declared, expr(declaration->getInit())),
+                 unit_.locate(declaration->getSourceRange()));
+}
+
 Stmt Translator::declarations(const clang::DeclStmt* source) {
   std::vector<Stmt> children;
   for (const clang::Decl* declaration : source->decls()) {
@@ -226,9 +232,7 @@ Stmt Translator::declarations(const clang::DeclStmt* source) {
       refuse_in_region(unit_, declaration->getLocation(),
                        is_function ? "the declaration of a function" : "the declaration of a type");
     }
-    const Variable declared = variable(local);
-    children.push_back(
-        located(declare(declared, expr(local->getInit())), unit_.locate(local->getSourceRange())));
+    children.push_back(initialisation(local));
   }
   return children.size() == 1 ? children.front() : block(children);
 }

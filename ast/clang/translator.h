@@ -16,6 +16,7 @@ class Translator {
 
   /// Throws a Refusal for what the tree cannot hold.
   [[nodiscard]] Stmt region_body();
+  [[nodiscard]] Stmt initialisation(const clang::VarDecl* declaration);
   [[nodiscard]] Type type(clang::QualType source);
   [[nodiscard]] Variable variable(const clang::VarDecl* declaration);
 

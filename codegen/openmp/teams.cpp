@@ -21,7 +21,8 @@ Paths steps_in_body(LoopPath path, const std::function<Paths(const LoopPath&)>& 
   path.push_back(nullptr);
   for (const Node& node : body) {
     path.back() = node.loop();
-    const Paths own = node.loop() && !node.loop()->is_pinned && !node.loop()->role ? steps_in(path) : Paths{};
+    const Paths own =
+        node.loop() && !node.loop()->depends_on_data() && !node.loop()->role ? steps_in(path) : Paths{};
     if (own.empty() || (!all.empty() && !are_nested_alike(all.front(), own.front()))) return {};
     all.append_range(own);
   }
@@ -39,7 +40,7 @@ Paths steps_under(const LoopPath& path, const std::set<int>& scopes) {
     const Paths marked = marked_steps(path);
     return marked.empty() ? Paths{path} : marked;
   }
-  if (loop.is_pinned || loop.role || scopes.contains(loop.id)) return {};
+  if (loop.depends_on_data() || loop.role || scopes.contains(loop.id)) return {};
   return steps_in_body(path, [&](const LoopPath& inner) { return steps_under(inner, scopes); });
 }
 

@@ -115,7 +115,9 @@ class Threader {
     });
   }
 
+  /// A bound that data give comes marked, since nothing changes those data.
   [[nodiscard]] bool is_uniform(const Stmt& declaration) const {
+    if (declaration->role == Role::EveryThread) return true;
     return declaration->value && !changing_.contains(declaration->variable) && is_uniform(declaration->value);
   }
 

@@ -160,7 +160,7 @@ class AffineReader::Reading {
       return expr->value < 0 && !expr->type->is_signed ? Affine() : constant(expr->value);
     if (expr->kind == ExprKind::Variable) {
       const auto counter = std::ranges::find(scope_.counters, expr->variable);
-      if (counter == scope_.counters.end()) return std::nullopt;
+      if (counter == scope_.counters.end() || reader_.data_counters_.contains(*counter)) return std::nullopt;
       return coordinate(scope_.rank(), static_cast<int>(counter - scope_.counters.begin()));
     }
     if (is_conversion(expr))

@@ -52,6 +52,8 @@ class AffineReader {
   /// A parameter for an index expression in the parameters, which is safe to evaluate for any of their
   /// values.
   [[nodiscard]] isl::pw_aff value_as_parameter(const Expr& index, const Scope& scope);
+  /// The counter of a ragged loop has no limits in the model, so nothing could be proved of what it enters.
+  void treat_as_data(const Variable& counter) { data_counters_.insert(counter); }
   /// A parameter for the value that a variable has on entry.
   [[nodiscard]] Expr value_on_entry(const Variable& variable);
 
@@ -66,6 +68,7 @@ class AffineReader {
 
   Kernel& kernel_;
   Stores& stores_;
+  std::set<Variable> data_counters_;
 };
 
 /// The same function on `where`, with fewer pieces if some lie wholly outside it.

@@ -37,6 +37,8 @@ isl::set until_failure(const isl::set& candidates, const isl::set& holds, std::i
   return candidates.subtract(candidates.subtract(holds).apply(onwards)).coalesce();
 }
 
+}  // namespace
+
 Stmt body_with_steps(const Stmt& loop, const Variable& counter) {
   std::vector<Stmt> body{without_continue(loop->children[0])};
   if (!body[0] || jumps_out(body[0], StmtKind::Break)) return nullptr;
@@ -52,8 +54,6 @@ Stmt body_with_steps(const Stmt& loop, const Variable& counter) {
   }
   return variables_set_in(block(body)).contains(counter) ? nullptr : block(body);
 }
-
-}  // namespace
 
 std::optional<Increment> counter_of(const Stmt& loop) {
   if (const Expr decrement = decrement_in_test(loop)) return as_increment(decrement);

@@ -10,6 +10,7 @@
 #include "polyhedral/extract/counted_loop.h"
 #include "polyhedral/extract/exact_index.h"
 #include "polyhedral/extract/periodic.h"
+#include "polyhedral/extract/ragged_loop.h"
 #include "polyhedral/isl.h"
 #include "polyhedral/isl_expr.h"
 #include "polyhedral/nest.h"
@@ -23,6 +24,7 @@ constexpr int kDeepestNest = 24;
 struct Surroundings {
   Scope scope;
   std::vector<Guard> guards = {};
+  std::vector<Bound> bounds = {};
   std::vector<Expr> predicates = {};  ///< Those that each statement must test, outermost first.
   std::vector<Array> exits = {};      ///< The tokens of the pinned loops.
 };
@@ -110,6 +112,7 @@ class Walker {
   Draft& add_draft(const Stmt& stmt, const Surroundings& around, Values& values) {
     Draft& draft = drafts_.emplace_back(read_statement(stmt, around.scope, values, reader_, stores_));
     draft.statement.guards = around.guards;
+    draft.statement.bounds = around.bounds;
     return draft;
   }
 
@@ -237,9 +240,22 @@ class Walker {
     loop.was_parallel = stmt->marks.parallel;
     const auto periodic =
         counted ? PeriodicVariables(counted->body, before, reader_, stores_) : PeriodicVariables();
-    counted ? fill_counted(stmt, *counted, periodic, around, loop) : fill_pinned(stmt, around, loop);
+    // Under a test on data, its bounds might be evaluated where the source does not reach them.
+    const auto ragged = counted || !around.predicates.empty()
+                            ? std::nullopt
+                            : as_ragged_loop(stmt, first, around.scope, values_, reader_, stores_);
+    if (counted) {
+      fill_counted(stmt, *counted, periodic, around, loop);
+    } else if (ragged) {
+      note_bounds(*ragged, around, out);
+      fill_ragged(*ragged, around, loop);
+    } else {
+      fill_pinned(stmt, around, loop);
+    }
     out.emplace_back(std::move(loop));
     values_ = throughout;
+    if (ragged && is_counter_read_later(stmt, ragged->source))
+      add_statement(evaluate(assign("=", reference(ragged->source), ragged->last)), around, out);
     if (counted) set_final_value(stmt, *counted, around, out);
     if (counted && !periodic.is_empty()) set_final_values(periodic, *counted, around, out);
   }
@@ -281,6 +297,28 @@ class Walker {
       if (!periodic.absorb(child, values_)) walk(child, around, loop.body);
   }
 
+  /// The tests on entry find an irregular access's extent through a statement that holds it.
+  void note_bounds(const RaggedLoop& ragged, const Surroundings& around, Nodes& out) {
+    const auto is_irregular = [&](const Expr& part) {
+      return part->kind == ExprKind::Index && !reader_.value(part->operands[1], around.scope);
+    };
+    for (const Expr& end : ragged.source_bounds)
+      contains(end, is_irregular) ? add_statement(evaluate(cast(void_type(), end)), around, out)
+                                  : note_reads(end, around);
+  }
+
+  void fill_ragged(const RaggedLoop& ragged, Surroundings around, Loop& loop) {
+    loop.is_ragged = true;
+    loop.is_descending = ragged.is_descending;
+    around.scope = ragged.inside;
+    around.guards.push_back({loop.id, around.scope.rank()});
+    around.bounds.append_range(ragged.bounds);
+    const Variable& counter = around.scope.counters.back();
+    reader_.treat_as_data(counter);
+    values_.bind_counter(ragged.source, in_source_type(ragged.source->type, reference(counter)));
+    walk(ragged.body, around, loop.body);
+  }
+
   void fill_pinned(const Stmt& stmt, Surroundings around, Loop& loop) {
     const int depth = around.scope.rank();
     loop.is_pinned = true;
@@ -300,14 +338,17 @@ class Walker {
     walk(stmt->children[0], around, loop.body);
   }
 
+  [[nodiscard]] bool is_counter_read_later(const Stmt& loop, const Variable& source) const {
+    const bool is_local_to_loop =
+        contains_stmt(loop->init, [&](const Stmt& part) { return part->variable == source; });
+    return !is_local_to_loop && (kernel_.region->live_after.contains(source) || Path{source}.is_in_memory() ||
+                                 is_used_outside_its_loops(source_, source));
+  }
+
   /// The model's counter is its own, so the source's is assigned its last value where anything may read that.
   void set_final_value(const Stmt& stmt, const CountedLoop& counted, const Surroundings& around, Nodes& out) {
     const Variable& source = counted.increment.variable;
-    const bool is_local_to_loop =
-        contains_stmt(stmt->init, [&](const Stmt& part) { return part->variable == source; });
-    if (is_local_to_loop || !(kernel_.region->live_after.contains(source) || Path{source}.is_in_memory() ||
-                              is_used_outside_its_loops(source_, source)))
-      return;
+    if (!is_counter_read_later(stmt, source)) return;
     const isl::pw_aff last = least_output(as_relation(counted.exits, around.scope.rank()), 0);
     const Expr value = value_expr(last, names_of(kernel_.parameters), around.scope.counters);
     const Expr typed = out_of_range(last, source->type).is_empty() || source->type->is_signed

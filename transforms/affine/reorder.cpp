@@ -103,7 +103,7 @@ void embed(Loop& loop, int depth, Nodes before, Nodes after) {
 /// Moves each other node in the body into the next ranked loop, or the last. Returns whether there was any.
 bool embed_side_nodes(Loop& outer, int depth, const Ranks& ranks) {
   const auto is_host = [&](const Node& node) {
-    return node.loop() && ranks.contains(node.loop()->id) && !node.loop()->is_pinned;
+    return node.loop() && ranks.contains(node.loop()->id) && !node.loop()->depends_on_data();
   };
   if (outer.is_pinned || std::ranges::none_of(outer.body, is_host) ||
       std::ranges::all_of(outer.body, is_host))

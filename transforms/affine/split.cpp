@@ -45,6 +45,8 @@ Transformed cut(Kernel kernel, const Selection& loop, Part first,
 /// The values that remain without the first `count` iterations, or the last `-count`.
 isl::set unpeeled_values(const Loop& loop, int depth, std::int64_t count) {
   const std::int64_t span = count * loop_stride(loop, depth) * (loop.is_descending ? -1 : 1);
+  if (loop.is_ragged)
+    throw Refusal("loop " + loop.name + " cannot be peeled: data decide where it starts and ends");
   const isl::pw_aff end = count > 0 ? first_value(loop, depth) : last_value(loop, depth);
   const isl::pw_aff bound = extended(end, 1).add_constant(span);
   const isl::pw_aff value = coordinate(depth + 1, depth);

@@ -28,6 +28,7 @@ void strip_mine(Kernel& kernel, int piece, std::int64_t size, Loop control) {
     statement.transform.insert(statement.transform.begin() + depth, start);
   });
   control.is_descending = point.is_descending;
+  control.is_ragged = point.is_ragged;
   control.location = point.location;
   control.body.emplace_back(std::move(point));
   replace_loop(kernel, piece, {std::move(control)});

@@ -87,13 +87,15 @@ Transformed vectorize(Kernel kernel, const Selection& loop, int lanes, int vecto
 }
 
 Transformed parallel(Kernel kernel, const Selection& loop, const Sharing& sharing) {
-  const std::vector<std::string> schedules{"static", "dynamic", "guided"};
+  const std::vector<std::string> schedules{"static", "dynamic", "guided", "balanced"};
   if (!sharing.schedule.empty() && !std::ranges::contains(schedules, sharing.schedule)) {
     Refusal refusal(fmt::format("there is no schedule \"{}\"", sharing.schedule));
     refusal.help = suggest_names(sharing.schedule, schedules);
     throw Refusal(refusal);
   }
   if (sharing.chunk < 0 || sharing.collapse < 1) throw Refusal("chunk and collapse must be at least 1");
+  if (sharing.schedule == "balanced" && (sharing.chunk > 0 || sharing.collapse > 1))
+    throw Refusal("a balanced schedule takes neither chunk nor collapse");
   return marked(std::move(kernel), loop, [&](Loop& piece) {
     piece.marks.parallel = true;
     piece.marks.collapse = sharing.collapse;

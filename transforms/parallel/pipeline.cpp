@@ -30,8 +30,8 @@ void require_inside(const Kernel& kernel, const Selection& step, const Selection
 /// whose number is unknown, leaves none.
 void require_bounded(const Kernel& kernel, int piece) {
   const LoopPath path = path_to(kernel, piece);
-  if (std::ranges::none_of(path, &Loop::is_pinned)) return;
-  for (int rank = static_cast<int>(path.size()); !path[rank - 1]->is_pinned; --rank) {
+  if (std::ranges::none_of(path, &Loop::depends_on_data)) return;
+  for (int rank = static_cast<int>(path.size()); !path[rank - 1]->depends_on_data(); --rank) {
     const isl::map to_last = tuple_map(rank, {coordinate(rank, rank - 1)});
     if (!is_bounded(iterations(path[rank - 1]->body, rank).apply(to_last)))
       throw Refusal(

@@ -25,7 +25,7 @@ std::optional<Row> Row::of(const Statement& statement, const LoopPath& loops) {
   const isl::map outer = loop_values(statement, static_cast<int>(loops.size()) - 1);
   const isl::set gaps = outer.apply_range(outer.reverse()).deltas().project_out_all_params();
   const isl::pw_aff value = unrestricted(statement.transform.back(), statement.domain);
-  if (loops.back()->is_pinned || gaps.is_empty() || !value.isa_aff()) return std::nullopt;
+  if (loops.back()->depends_on_data() || gaps.is_empty() || !value.isa_aff()) return std::nullopt;
   std::vector<int> moving;
   for (int k = 0; k < rank; ++k)
     if (!gaps.dim_max_val(k).is_zero()) moving.push_back(k);

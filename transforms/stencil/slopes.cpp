@@ -16,18 +16,19 @@ constexpr std::int64_t kSteepest = 256;
 constexpr std::int64_t kMostLean = 4;
 
 /// offsets[to] >= offsets[from] + gap.
-struct Bound {
+struct Inequality {
   std::size_t from = 0;
   std::size_t to = 0;
   std::int64_t gap = 0;
 };
 
 /// The least solution that is not negative, by Bellman and Ford's method.
-std::optional<std::vector<std::int64_t>> least_offsets(const std::vector<Bound>& bounds, std::size_t count) {
+std::optional<std::vector<std::int64_t>> least_offsets(const std::vector<Inequality>& bounds,
+                                                       std::size_t count) {
   std::vector<std::int64_t> offsets(count);
   for (std::size_t round = 0; round <= count; ++round) {
     const std::vector<std::int64_t> before = offsets;
-    for (const Bound& bound : bounds)
+    for (const Inequality& bound : bounds)
       offsets[bound.to] = std::max(offsets[bound.to], offsets[bound.from] + bound.gap);
     if (offsets == before) return offsets;
   }
@@ -35,14 +36,14 @@ std::optional<std::vector<std::int64_t>> least_offsets(const std::vector<Bound>&
 }
 
 /// Statements in one loop, or in its pieces, are cut alike, and so are all that handle one side value.
-std::vector<Bound> ties(const std::vector<Site>& sites, int axis, const SideValues& side) {
+std::vector<Inequality> ties(const std::vector<Site>& sites, int axis, const SideValues& side) {
   const auto share_a_value = [&](const Statement& a, const Statement& b) {
     return std::ranges::any_of(a.accesses, [&](const Access& access) {
       return side.arrays.contains(access.array) &&
              std::ranges::contains(b.accesses, access.array, &Access::array);
     });
   };
-  std::vector<Bound> bounds;
+  std::vector<Inequality> bounds;
   for (std::size_t a = 0; a < sites.size(); ++a) {
     for (std::size_t b = 0; b < sites.size(); ++b) {
       const Loop* loop = sites[a].axis_loops[axis];
@@ -91,7 +92,7 @@ std::optional<std::int64_t> WallFinder::least_rise(const Reach& reach, const Wal
 }
 
 std::optional<Wall> WallFinder::with_offsets(Wall wall) const {
-  std::vector<Bound> bounds = ties(sweeps_.sites, wall.axis, side_);
+  std::vector<Inequality> bounds = ties(sweeps_.sites, wall.axis, side_);
   for (const Reach& reach : reaches_) {
     const auto rise = least_rise(reach, wall);
     if (!rise) return std::nullopt;

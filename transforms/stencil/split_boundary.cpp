@@ -84,7 +84,7 @@ class Splitter {
   [[nodiscard]] Limits limits(const Loop& loop, int depth) const {
     Limits limits{all_tuples(depth + 1), all_tuples(depth + 1)};
     // Threads that wait for each other count these loops' iterations, so the next loop in takes the cut.
-    if (loop.is_pinned || loop.marks.is_dealt || loop.marks.is_step) return limits;
+    if (loop.depends_on_data() || loop.marks.is_dealt || loop.marks.is_step) return limits;
     for_each_statement(loop.body, [&](const Statement& statement) {
       for (const isl::set& bound : bounds_.at(statement.id)) {
         const auto values = in_loop_values(bound, statement, depth + 1);

@@ -46,7 +46,7 @@ std::vector<Subscript> subscripts_of(const Placement& place, int time_depth) {
       Subscript subscript{access, dimension};
       const isl::map values = subscript.values();
       for (int depth = time_depth + 1; depth < std::ssize(place.loops); ++depth)
-        if (!place.loops[depth]->is_pinned && moves_along(*place.statement, values, depth))
+        if (!place.loops[depth]->depends_on_data() && moves_along(*place.statement, values, depth))
           subscript.depths.push_back(depth);
       all.push_back(std::move(subscript));
     }
@@ -150,7 +150,8 @@ class AxisFinder {
     if (depth == std::ssize(place.loops)) return none;
     const Loop& loop = *place.loops[depth];
     const auto is_on_axis = [&](const Loop* inner) { return family_axes_.contains(inner->family); };
-    if (loop.is_pinned || is_on_axis(&loop) || std::ranges::none_of(place.loops, is_on_axis)) return none;
+    if (loop.depends_on_data() || is_on_axis(&loop) || std::ranges::none_of(place.loops, is_on_axis))
+      return none;
     const isl::pw_aff number = iteration_number(loop, depth);
     const isl::pw_aff taken = number.intersect_domain(iterations(loop.body, depth + 1));
     const isl::val count = taken.max_val().sub(taken.min_val()).add(1);

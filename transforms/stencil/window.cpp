@@ -87,7 +87,7 @@ class Unroller {
     path.push_back(&loop);
     positions.push_back(0);
     for (const Node& node : loop.body) {
-      if (loop.is_pinned ||
+      if (loop.depends_on_data() ||
           !(node.loop() ? add(*node.loop(), positions, path) : add(*node.statement(), positions, path)))
         return false;
       ++positions.back();

@@ -47,10 +47,12 @@ void require_copyable(const Kernel& kernel, const References& copied, const Loop
       if (!access.is_affine) refuse(copied, access, "may touch elements that are not known in advance");
       if ((!access.reads && !access.writes) || copied.array->element->type->is_volatile)
         refuse(copied, access, "needs the array itself");
-      const bool is_in_pinned_loop = std::ranges::any_of(place.loops, &Loop::is_pinned);
       Access judged = access;
-      judged.is_certain = access.is_certain && !is_in_pinned_loop;
-      if (!touches_existing_cells(kernel, *place.statement, judged))
+      judged.is_certain = access.is_certain && std::ranges::none_of(place.loops, &Loop::depends_on_data);
+      // An inspector's arrays have whole items, so only a ragged range of them may run past their end.
+      const bool is_laid_out =
+          copied.array->kind == ArrayKind::Inspected && std::ranges::none_of(place.loops, &Loop::is_ragged);
+      if (!is_laid_out && !touches_existing_cells(kernel, *place.statement, judged))
         refuse(copied, access, "is only reached for some data, so its elements need not exist");
       require_separate(kernel, copied, place, access, inside, depth);
     }
@@ -60,7 +62,7 @@ void require_copyable(const Kernel& kernel, const References& copied, const Loop
 /// Whether the access gives its cell a value in any case, in each iteration of the first `depth` loops.
 bool overwrites(const Placement& place, const Access& access, int depth) {
   return access.surely_writes && !access.reads &&
-         std::ranges::none_of(place.loops | std::views::drop(depth), &Loop::is_pinned) &&
+         std::ranges::none_of(place.loops | std::views::drop(depth), &Loop::depends_on_data) &&
          std::ranges::none_of(place.statement->guards, &Guard::is_test);
 }
 

@@ -53,7 +53,7 @@ std::optional<Kernel> with_window(Kernel kernel, int time_loop, const Array& arr
 }  // namespace
 
 Kernel with_time_windows(Kernel kernel, int time_loop) {
-  if (find_loop(kernel, time_loop).is_pinned) return kernel;
+  if (find_loop(kernel, time_loop).depends_on_data()) return kernel;
   for (const Array& array : std::vector(kernel.arrays)) {
     if (!is_local_array(array) || array->expanded_rank > depth_inside(kernel, time_loop)) continue;
     if (auto windowed = with_window(kernel, time_loop, array)) kernel = std::move(*windowed);

@@ -1,0 +1,234 @@
+#include "codegen/plan.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "ast/build.h"
+#include "ast/rewrite.h"
+#include "codegen/entry_tests.h"
+#include "codegen/inspection.h"
+#include "codegen/names.h"
+#include "codegen/outside.h"
+#include "codegen/plan_memory.h"
+#include "codegen/region_code.h"
+
+namespace floe {
+namespace {
+
+constexpr std::array kSuffixes{"_plan", "_inspect", "_execute", "_update", "_free", "_format"};
+
+/// With {name}, {plan} for the variable, {linkage}, {parameters} and {arguments} that each start with a
+/// comma, and the routines' own parts.
+constexpr const char* kRoutines = R"(
+
+{contract}typedef struct {name}_plan {name}_plan;
+{definition}{helpers}
+{linkage}{name}_plan *{name}_inspect({own_parameters}) {{
+  {name}_plan *{plan} = __builtin_calloc(1, sizeof *{plan});
+  if (!{plan}) return 0;
+{inspect}  return {plan};
+}}
+
+{linkage}void {name}_free({name}_plan *{plan}) {{
+  if ({plan}) {prefix}release(&{plan}->memory_, 0, 0);
+  __builtin_free({plan});
+}}
+
+{linkage}void {name}_update({name}_plan *{plan}{parameters}) {{
+  if (!{plan}) return;
+  {{
+{update}  }}
+  {name}_plan *{plan}_anew = {name}_inspect({arguments});
+  {prefix}release(&{plan}->memory_, 0, 0);
+  *{plan} = {plan}_anew ? *{plan}_anew : {prefix}no_{name}_plan;
+  __builtin_free({plan}_anew);
+}}
+
+{linkage}const char *{name}_format(const {name}_plan *{plan}) {{
+  if (!{plan} || {plan}->memory_.obstacle_) return "original";
+  return {format};
+}}
+
+{linkage}{execute} )";
+
+constexpr const char* kDeclarations = R"(
+{contract}typedef struct {name}_plan {name}_plan;
+{name}_plan *{name}_inspect({own_parameters});
+{execute};
+void {name}_update({name}_plan *{plan}{parameters});
+const char *{name}_format(const {name}_plan *{plan});
+void {name}_free({name}_plan *{plan});
+)";
+
+Stmt store(const Expr& target, const Expr& value) { return evaluate(assign("=", target, value)); }
+
+/// A name that only starts with the helpers' prefix, which the printer keeps apart from the program's.
+Expr plan_pointer() { return verbatim("floe_plan", pointer_to(void_type()), {}); }
+
+}  // namespace
+
+Plan::Plan(const Kernel& kernel) : kernel_(kernel), inspector_(*kernel.inspector), region_(*kernel.region) {
+  const Stmt code = block({declare_results(inspector_), inspect(inspector_)});
+  for (const Variable& variable : free_variables(code))
+    if (is_integer(variable->type)) sizes_.push_back(variable);
+  find_inputs(
+      block({define_parameters(kernel), after_parameter_tests(kernel, inspector_.memory, nullptr), code}));
+  obstacle_ = find_obstacle();
+}
+
+void Plan::find_inputs(const Stmt& code) {
+  for (const Variable& variable : free_variables(code)) {
+    const auto declaration = std::ranges::find(region_.prologue, variable, &StmtNode::variable);
+    if (inputs_.insert(variable).second && declaration != region_.prologue.end())
+      find_inputs(evaluate((*declaration)->value));
+  }
+}
+
+std::string Plan::find_obstacle() const {
+  const Function& function = region_.function;
+  if (!function.body.file) return "a copy of it would not do the same";
+  for (const char* suffix : kSuffixes)
+    if (function.derived_names.contains(function.name + suffix))
+      return "the program defines " + function.name + suffix;
+  if (std::ranges::any_of(function.parameters, &std::string::empty, &VariableNode::name))
+    return "a parameter has no name";
+  std::set<std::string> faults;
+  for (const Variable& input : inputs_) {
+    if (!is_known_outside(region_, input) &&
+        !std::ranges::contains(region_.prologue, input, &StmtNode::variable))
+      faults.insert("its arguments do not tell " + input->name);
+    if (!is_arithmetic(input->type) && region_.stored_through_outside.contains(input))
+      faults.insert("it may itself change what " + input->name + " points to");
+  }
+  return faults.empty() ? "" : *faults.begin();
+}
+
+Expr Plan::field(const Variable& variable) const {
+  const auto size = std::ranges::find(sizes_, variable);
+  const std::string name =
+      size == sizes_.end() ? variable->name + "_" : fmt::format("sizes_[{}]", size - sizes_.begin());
+  return verbatim("$0->" + name, variable->type, {plan_pointer()});
+}
+
+Stmt Plan::load() const {
+  const Expr none =
+      verbatim(fmt::format("&floe_no_{}_plan", region_.function.name), plan_pointer()->type, {});
+  std::vector<Stmt> code{if_then(unary("!", plan_pointer()), store(plan_pointer(), none)),
+                         declare(inspector_.memory, field(inspector_.memory))};
+  for (const Variable& result : inspector_.results) code.push_back(declare(result, field(result)));
+  return block(code);
+}
+
+Stmt Plan::check_sizes() const {
+  Expr differs;
+  for (const Variable& size : sizes_) {
+    const Expr own = binary("!=", cast(index_type(), reference(size)), field(size));
+    differs = differs ? binary("||", differs, own) : own;
+  }
+  if (!differs) return nullptr;
+  return if_then(binary("&&", unary("!", obstacle_in(inspector_.memory)), differs),
+                 fail(inspector_.memory, "the plan is for other sizes"));
+}
+
+/// The code with the locals and parameters that it needs, for a routine that takes the function's arguments.
+Stmt Plan::routine(const Stmt& code, const SourceFile& source) const {
+  std::vector<Stmt> locals = region_.prologue;
+  std::erase_if(locals, [&](const Stmt& local) { return !inputs_.contains(local->variable); });
+  SourceFile names;
+  names.reserved_names = source.reserved_names;
+  for (const Variable& parameter : region_.function.parameters) names.reserved_names.insert(parameter->name);
+  return finished(block({block(locals), define_parameters(kernel_), code}), region_, names);
+}
+
+Stmt Plan::inspecting() const {
+  const Variable obstacle = make_variable("obstacle", text_type());
+  const Stmt tested = after_parameter_tests(kernel_, obstacle, inspect(inspector_));
+  std::vector<Stmt> code{
+      declare_results(inspector_),
+      declare(obstacle, integer(0)),
+      tested,
+      if_then(reference(obstacle),
+              evaluate(memory_call("floe_fail", void_type(), inspector_.memory, {reference(obstacle)}))),
+      if_then(obstacle_in(inspector_.memory), free_results(inspector_), drop_spent_arrays(kernel_)),
+      store(field(inspector_.memory), reference(inspector_.memory))};
+  for (const auto& variables : {inspector_.results, sizes_})
+    for (const Variable& variable : variables) code.push_back(store(field(variable), reference(variable)));
+  return block(code);
+}
+
+std::string Plan::definition(const PrintStyle& style) const {
+  std::string fields =
+      fmt::format("  {};\n  long sizes_[{}];\n", declaration_to_c(inspector_.memory->type, "memory_", style),
+                  sizes_.size() + 1);
+  // A type that only the function can name must not appear here.
+  for (const Variable& result : inspector_.results)
+    fields += fmt::format(
+        "  {};\n",
+        declaration_to_c(result->type->kind == TypeKind::Pointer ? pointer_to(void_type()) : result->type,
+                         result->name + "_", style));
+  return fmt::format(
+      "struct {0}_plan {{\n{1}}};\nstatic const {0}_plan {2}no_{0}_plan = {{.memory_.obstacle_ = \"there is "
+      "no plan\"}};\n",
+      region_.function.name, fields, style.helper_prefix);
+}
+
+std::string Plan::contract() const {
+  const std::string& name = region_.function.name;
+  std::set<std::string> values;
+  for (const std::string& array : inspector_.values)
+    if (!std::ranges::contains(inspector_.results, array, &VariableNode::name)) values.insert(array);
+  return fmt::format(
+      "// {0}_execute does what {0} does, for a matrix with the pattern that {0}_inspect saw.\n{1}", name,
+      values.empty() ? ""
+                     : fmt::format("// The plan holds a copy of {1}: call {0}_update after a change there.\n",
+                                   name, fmt::join(values, " and ")));
+}
+
+PlanText Plan::text(const SourceFile& source, const PrintStyle& region_style,
+                    std::set<std::string>& printed) const {
+  const Function& function = region_.function;
+  const PrintStyle style{"  ", "  ", region_style.helper_prefix};
+  const Stmt inspects = routine(inspecting(), source);
+  const Stmt is_done =
+      if_then(unary("!", obstacle_in(inspector_.memory)), evaluate(verbatim("return;", void_type(), {})));
+  const Stmt updates =
+      routine(block({block(load()->children | std::views::drop(1) | std::ranges::to<std::vector>()),
+                     check_sizes(), update_values(inspector_), is_done}),
+              source);
+  Substitution fields;
+  for (const Choice& choice : inspector_.choices) fields[choice.parameter] = field(choice.parameter);
+  std::vector<std::string> parameters;
+  std::vector<std::string> arguments;
+  for (const Variable& parameter : function.parameters) {
+    parameters.push_back(declaration_to_c(parameter->type, parameter->name, style));
+    arguments.push_back(parameter->name);
+  }
+  const std::string plan = to_c(plan_pointer(), style);
+  const std::string listed = fmt::to_string(fmt::join(parameters, ", "));
+  const std::string following = listed.empty() ? "" : ", " + listed;
+  const std::string execute = declaration_to_c(
+      function.result, fmt::format("{0}_execute(const {0}_plan *{1}{2})", function.name, plan, following),
+      style);
+  const std::string helpers = helpers_to_c(block({inspects, updates}), style, printed);
+  const auto filled = [&](const char* pattern) {
+    return fmt::format(
+        fmt::runtime(pattern), fmt::arg("name", function.name), fmt::arg("plan", plan),
+        fmt::arg("prefix", style.helper_prefix),
+        fmt::arg("linkage", function.is_static ? "__attribute__((unused)) static " : ""),
+        fmt::arg("contract", contract()), fmt::arg("definition", definition(style)),
+        fmt::arg("helpers", helpers), fmt::arg("parameters", following),
+        fmt::arg("own_parameters", listed.empty() ? "void" : listed),
+        fmt::arg("arguments", fmt::to_string(fmt::join(arguments, ", "))),
+        fmt::arg("inspect", to_c(block({uses_of_idle_parameters(function, inspects), inspects}), style)),
+        fmt::arg("update", to_c(updates, {"    ", "  ", style.helper_prefix})),
+        fmt::arg("format", to_c(substitute(chosen_format(inspector_), fields), style)),
+        fmt::arg("execute", execute));
+  };
+  return {filled(kRoutines), function.is_static ? "" : filled(kDeclarations)};
+}
+
+}  // namespace floe

@@ -1,0 +1,139 @@
+#include "inspector/prepare.h"
+
+#include <algorithm>
+
+#include "ast/build.h"
+#include "ast/index.h"
+#include "ast/print.h"
+#include "ast/rewrite.h"
+#include "codegen/plan_memory.h"
+#include "inspector/entries.h"
+#include "inspector/loads.h"
+#include "inspector/step.h"
+#include "polyhedral/dependences.h"
+#include "polyhedral/isl.h"
+#include "polyhedral/overlap.h"
+#include "polyhedral/spans.h"
+
+namespace floe {
+namespace {
+
+using Reaches = std::map<int, std::pair<Array, Variable>>;  // By the array's identity.
+
+/// A pass over one statement's instances that widens the reaches. Null if it cannot be made.
+Stmt measuring_pass(const Kernel& kernel, const Placement& place, const Reaches& reaches) {
+  std::map<int, Variable> own;
+  const auto is_measured = [&](const Access& access) {
+    return !access.is_affine && reaches.contains(access.array->id);
+  };
+  const Stmt notes =
+      for_each_touch(kernel, place, is_measured, [&](const Access& access, const Expr& lvalue) {
+        Variable& span = own[access.array->id];
+        if (!span) span = make_variable(identifier_from(access.array->name) + "_seen", span_type());
+        return extend_span(span, span_between(lvalue, lvalue));
+      });
+  if (!notes || own.empty()) return notes;
+  std::vector<Stmt> start;
+  std::vector<Stmt> finish;
+  for (const auto& [id, span] : own) {
+    start.push_back(declare(span, empty_span()));
+    finish.push_back(extend_span(reaches.at(id).second, reference(span)));
+  }
+  const Entries entries = Entries::of(kernel, place, entry_counters(*place.statement, notes));
+  return section(Role::Whole,
+                 for_all_entries(kernel, entries, notes, {true, block(start), block(finish), true}));
+}
+
+/// The kernel with an inspector in place of its probe, if that can measure all that the tests need.
+std::optional<Kernel> with_reaches_measured(Kernel kernel) {
+  std::erase_if(kernel.aliases,
+                [](const Alias& alias) { return alias.first->storage != alias.second->storage; });
+  StepBuilder step(kernel, Statement{.domain = all_tuples(0)}, "Find which elements the loops reach.");
+  Reaches reaches;
+  for (const auto& [a, b] : pairs_to_test(kernel)) {
+    for (const Array& array : {a, b}) {
+      if (!has_irregular_extent(kernel, array) || reaches.contains(array->id)) continue;
+      if (array->row_rank > 0) return std::nullopt;
+      reaches[array->id] = {array, step.count(identifier_from(array->name) + "_reach", span_type())};
+    }
+  }
+  std::vector<Stmt> code;
+  for (const auto& [id, reach] : reaches) code.push_back(set(reach.second, empty_span()));
+  for (const Placement& place : placements(kernel.body))
+    if (!code.emplace_back(measuring_pass(kernel, place, reaches))) return std::nullopt;
+  for (const auto& [id, reach] : reaches) {
+    code.push_back(set(reach.second, span_moved(reference(reach.second), base_address(reach.first), false)));
+    step.inspector().reaches[id] = reach.second;
+  }
+  if (!reaches.empty()) step.then(code);
+  kernel.extent_probe = std::make_shared<const Nodes>();
+  return kernel;
+}
+
+/// Checks that the lvalue's address rises from each entry to the next.
+void check_rising(Kernel& kernel, const Placement& place, Entries entries, const Access& store) {
+  StepBuilder step(kernel, *place.statement,
+                   "Check that no two entries share an element of " + store.array->name + ".");
+  const Variable last = make_variable("last", span_type());
+  const Expr lvalue = spelt_out(*place.statement, store.lvalue);
+  const Expr own = span_between(lvalue, lvalue);
+  const Expr is_earlier = binary("<", verbatim("$0.begin_", index_type(), {own}),
+                                 verbatim("$0.end_", index_type(), {reference(last)}));
+  entries.is_descending.assign(entries.counters.size(), false);
+  const Stmt check = block({if_then(is_earlier, fail(step.memory(), "the rows of " + store.array->name +
+                                                                        " overlap or are out of order")),
+                            set(last, own)});
+  step.then({declare(last, empty_span()), for_all_entries(kernel, entries, check)});
+}
+
+/// Whether the store steps along a ragged loop, to an address that only the entry decides.
+bool stores_by_entry(const Kernel& kernel, const Placement& place, const Access& store) {
+  const Statement& statement = *place.statement;
+  SureLoads sure;
+  sure.add_beside(place);
+  return store.writes && !statement.bounds.empty() && follows(store, statement.bounds.back().counter) &&
+         store.array->row_rank == 0 && has_early_address(kernel, statement, store) &&
+         sure.cover(statement, store.lvalue) && store.separations.empty() && store.array->rank() == 1 &&
+         entry_counters(statement, evaluate(spelt_out(statement, store.lvalue))) ==
+             entry_counters(statement) &&
+         entry_counters(statement).size() > 1;
+}
+
+/// Tells all accesses with this lvalue, under these bounds, that entries keep them apart.
+void separate_entries(Kernel& kernel, const Entries& entries, const Expr& lvalue) {
+  const auto same_entry = std::make_shared<const isl::map>(all_tuples(rank_of(entries.points)).identity());
+  for_each_statement(kernel.body, [&](Statement& statement) {
+    if (statement.bounds.empty() || statement.bounds.back().counter != entries.bounds.back().counter) return;
+    const isl::map entry = selection_of(statement, positions_of(statement, entries.counters));
+    if (!statement.domain.apply(entry).is_subset(entries.points)) return;
+    for (Access& access : statement.accesses)
+      if (access.lvalue && equal(spelt_out(statement, access.lvalue), lvalue))
+        access.separations.push_back({same_entry, entry});
+  });
+}
+
+void separate_stores(Kernel& kernel) {
+  for (const Placement& place : placements(kernel.body)) {
+    const Statement& statement = *place.statement;
+    for (const Access& store : statement.accesses) {
+      if (!stores_by_entry(kernel, place, store)) continue;
+      const Entries entries = Entries::of(kernel, place, entry_counters(statement));
+      check_rising(kernel, place, entries, store);
+      separate_entries(kernel, entries, spelt_out(statement, store.lvalue));
+    }
+  }
+}
+
+}  // namespace
+
+void prepare_inspection(Kernel& kernel) {
+  if (kernel.inspector) return;
+  if (auto measured = with_reaches_measured(kernel)) kernel = std::move(*measured);
+  std::ignore = own_inspector(kernel);
+  separate_stores(kernel);
+  std::vector<Array> changed = kernel.arrays;
+  std::erase_if(changed, [&](const Array& array) { return array->kind != ArrayKind::Memory; });
+  derive_dependences(kernel, changed);
+}
+
+}  // namespace floe

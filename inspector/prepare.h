@@ -1,0 +1,13 @@
+#pragma once
+#include "polyhedral/kernel.h"
+
+namespace floe {
+
+/// Gives the kernel an inspector, unless it has one, with the steps that any sparse nest needs.
+///
+/// - It measures the extents of irregular accesses, once and with threads, in place of the probe that follows
+///   the source's loops. Arrays that were aliases for want of a probe are then tested like any others.
+/// - It checks that the entries which store to `out[j]` have an element each, so that their order is free.
+void prepare_inspection(Kernel& kernel);
+
+}  // namespace floe

@@ -1,0 +1,156 @@
+-- Choosing among executors at run time, and what every sparse format needs around it.
+
+---@alias Loop string|userdata
+
+---@class Alternative
+---@field [1] string What `FUNCTION_format` calls it.
+---@field [2] fun(loop: userdata) Transforms its own copy of the loop.
+---@field optional? boolean It is left out if Floe refuses one of its commands.
+
+---@class Nest
+---@field row userdata
+---@field entry userdata The ragged loop over a row's entries.
+
+---How many branches around the running recipe have another to fall back on.
+local fallbacks = 0
+
+---@param list any[]
+---@param is_wanted fun(item: any): boolean
+---@return any[]
+local function filtered(list, is_wanted)
+  local kept = {}
+  for _, item in ipairs(list) do
+    if is_wanted(item) then kept[#kept + 1] = item end
+  end
+  return kept
+end
+
+---@param loop userdata
+---@return boolean
+local function has_ragged_loop(loop)
+  return #filtered(loops(loop), function(inner) return inner.is_ragged end) > 0
+end
+
+---The innermost ragged loops, each with its loop over rows: all of them, or those at or inside a loop.
+---@param loop? Loop
+---@return Nest[]
+local function sparse_nests(loop)
+  local candidates = loops(loop)
+  if loop then table.move(loop_named(loop).pieces, 1, #loop_named(loop).pieces, #candidates + 1, candidates) end
+  local nests = {}
+  for _, entry in ipairs(candidates) do
+    if entry.is_ragged and entry.row and not has_ragged_loop(entry) then
+      nests[#nests + 1] = {row = entry.row, entry = entry}
+    end
+  end
+  return nests
+end
+
+---The loops that are now around some statements at a depth, and have this name.
+---@param members userdata[]
+---@param depth integer
+---@param name string
+---@return userdata[]
+local function loops_around(members, depth, name)
+  local found = {}
+  for _, statement in ipairs(members) do
+    local loop = statement.loops[depth]
+    if loop and loop.name == name then found[#found + 1] = loop end
+  end
+  return found
+end
+
+---@param loop userdata A branch.
+---@param alternative Alternative
+---@param has_fallback boolean
+---@return userdata[] The loops that go on under its name.
+local function transform_branch(loop, alternative, has_fallback)
+  local members, depth, name = statements(loop), loop.depth, loop.name
+  local before = fallbacks
+  local _ <close> = setmetatable({}, {__close = function() fallbacks = before end})
+  fallbacks = fallbacks + (has_fallback and 1 or 0)
+  enter_branch(loop, alternative[1])
+  alternative[2](loop)
+  local named = loops_around(members, depth, name)
+  leave_branch()
+  return named
+end
+
+---@param alternative Alternative|function
+---@return Alternative
+local function checked_alternative(alternative)
+  if type(alternative) == "function" then return {"", alternative} end
+  if type(alternative) ~= "table" or type(alternative[1]) ~= "string" or type(alternative[2]) ~= "function" then
+    error('choose: an alternative is a function, or a name and a function as in {"blocks", f}', 0)
+  end
+  return alternative
+end
+
+---Gives each alternative a copy of the loop. The first whose inspector succeeds runs.
+---@param loop Loop
+---@param ... Alternative|function
+---@return userdata? The loops that still have the loop's name.
+local function choose(loop, ...)
+  if type(loop) ~= "string" and type(loop) ~= "userdata" or select("#", ...) == 0 then
+    error('choose: give a loop and its alternatives, as in choose("i", function() dia() end, function() sell() end)', 0)
+  end
+  local alternatives, rest = {...}, loop_named(loop)
+  local name, named, is_divided = rest.name, {}, false
+  local function add(found) table.move(found, 1, #found, #named + 1, named) end
+  for position = 1, #alternatives - 1 do
+    local alternative = checked_alternative(alternatives[position])
+    local function divide()
+      local first, others = branch(rest)
+      add(transform_branch(first, alternative, true))
+      rest, is_divided = others, true
+    end
+    if alternative.optional then try(divide) else divide() end
+  end
+  local last = checked_alternative(alternatives[#alternatives])
+  if not is_divided then return last[2](rest) end
+  add(transform_branch(rest, last, false))
+  return #named > 0 and rename(named, name) or nil
+end
+
+---Shares the rows among threads, by their entries, if they are independent.
+---@param row userdata
+---@param schedule? string
+local function share_rows(row, schedule)
+  for _, dependence in ipairs(dependences(row)) do
+    -- Threads would have to add to the same elements one at a time.
+    if dependence.directions[row.depth] ~= "=" then return end
+  end
+  try(parallel, row, {schedule = schedule or "balanced"})
+end
+
+---@class FormatOptions
+---@field loop? Loop The matrix to convert, where the region has several.
+---@field parallel? boolean False to leave threads to the recipe.
+
+---Applies a layout to each matrix. If its inspector gives up, the rows run as they are, unless an enclosing
+---`choose` has a next alternative.
+---@param name string
+---@param options FormatOptions
+---@param lay_out fun(row: userdata, entry: userdata): userdata, string? Gives the new loop over rows, and its schedule.
+---@return userdata?
+local function sparse_format(name, options, lay_out)
+  local nests = sparse_nests(options.loop)
+  if #nests == 0 then
+    error(name .. " needs a loop such as `for (j = ptr[i]; j < ptr[i + 1]; j++)` inside a loop over rows, " ..
+      "with bounds that the region leaves unchanged; `floe show` calls it ragged", 0)
+  end
+  local made
+  for _, nest in ipairs(nests) do
+    local row_name = nest.row.name
+    local function finish(outer, schedule)
+      if options.parallel ~= false then share_rows(outer, schedule) end
+      return rename(outer, row_name)
+    end
+    local function convert() return finish(lay_out(nest.row, nest.entry)) end
+    reassociate(nest.entry)
+    made = fallbacks > 0 and convert() or choose(nest.row, {name, convert}, {"csr", finish})
+  end
+  return made
+end
+
+return {choose = choose, sparse_nests = sparse_nests, sparse_format = sparse_format}

@@ -1,0 +1,171 @@
+-- Sparse formats. Each is a few commands on the loops over a matrix's rows and entries.
+
+---@class LayoutOptions : FormatOptions
+---@field fill? number The most slots for each entry.
+---@field narrow? boolean 16-bit indices.
+---@field compress? boolean|"values" A dictionary of whole items, or of single values.
+---@field vectorize? boolean False to leave vectors to the recipe.
+
+local OPTIONS = {loop = true, parallel = true, fill = true, narrow = true, compress = true, vectorize = true}
+
+---@param name string
+---@param options any
+---@return LayoutOptions
+local function checked_options(name, options)
+  if type(options) ~= "table" and options ~= nil then error(name .. ": the options must be a table", 0) end
+  for key in pairs(options or {}) do
+    if not OPTIONS[key] then error(("%s has no option %s"):format(name, tostring(key)), 0) end
+  end
+  return options or {}
+end
+
+---@param name string
+---@param size any
+---@param default? integer
+---@return integer
+local function checked_size(name, size, default)
+  size = size == nil and default or size
+  if type(size) ~= "number" or size < 1 or size ~= size // 1 then
+    error(("%s: a size must be a whole number from 1, not %s"):format(name, tostring(size)), 0)
+  end
+  return math.tointeger(size)
+end
+
+---How many of the loop's widest values a vector holds.
+---@param loop userdata
+---@return integer
+local function vector_lanes(loop)
+  local widest = 1
+  for _, access in ipairs(accesses(loop)) do
+    for _, array in ipairs(access.writes and arrays(loop) or {}) do
+      if array.name == access.array then widest = math.max(widest, array.element_bytes) end
+    end
+  end
+  return math.max(2, machine().vector_bytes // math.max(widest, 4))
+end
+
+---Cuts the rows into slices, counted from the first row. The rows of one are called NAME_lane.
+---@param row userdata
+---@param height integer
+---@return userdata
+local function slice(row, height)
+  if (row.least or 0) % height ~= 0 and not row.is_ragged then shift(row, -row.least) end
+  local slices = tile({row}, {height})
+  rename(row, row.name .. "_lane")
+  return slices
+end
+
+---Runs a slice's rows side by side, in vectors if they fit.
+---@param row userdata
+---@param height integer
+local function in_lockstep(row, height)
+  local lanes = math.min(vector_lanes(row), height & -height)
+  if lanes > 1 and not try(vectorize, row, lanes) then lanes = 1 end
+  if height > lanes and height // lanes <= 16 then try(unroll, row, height // lanes) end
+end
+
+---With a loop of its own in each row or entry, as for several vectors, a nest has a better one to vectorise.
+---@param row userdata
+---@param options LayoutOptions
+---@return boolean
+local function wants_lockstep(row, options)
+  return options.vectorize ~= false and #loops(row) == 1
+end
+
+---@param items userdata
+---@param options LayoutOptions
+local function shrink(items, options)
+  if options.narrow then narrow_indices(items) end
+  if options.compress then compress_values(items, {by_slot = options.compress == "values"}) end
+end
+
+---Slices whose rows take their first entries together, then their second, and so on. Each keeps its order.
+---@param row userdata
+---@param entry userdata
+---@param height integer
+---@param window integer Rows are sorted by length within windows of this many.
+---@param options LayoutOptions
+---@return userdata slices
+local function ell_slices(row, entry, height, window, options)
+  local is_lockstep = wants_lockstep(row, options)
+  accumulate(entry)
+  if window > 1 then try(sort_rows, row, {window = window}) end
+  local slices = slice(row, height)
+  shrink(compact_and_pad(entry, {across = row, separate = true, fill = options.fill}), options)
+  if is_lockstep then in_lockstep(row, height) end
+  return slices
+end
+
+---Sliced ELLPACK.
+---@param height? integer
+---@param window? integer
+---@param options? LayoutOptions
+local function sell(height, window, options)
+  height, window = checked_size("sell", height, 8), checked_size("sell", window, 256)
+  options = checked_options("sell", options)
+  return sparse_format("sell", options, function(row, entry) return ell_slices(row, entry, height, window, options) end)
+end
+
+---ELLPACK, with the rows in their own order. Each slice is only as wide as its longest row.
+---@param options? LayoutOptions
+local function ell(options)
+  options = checked_options("ell", options)
+  return sparse_format("ell", options, function(row, entry)
+    return ell_slices(row, entry, 4 * vector_lanes(row), 1, options)
+  end)
+end
+
+---Diagonals, cut into slices of rows. A slice holds those that cross it, so none needs an index for each entry.
+---@param options? LayoutOptions
+local function dia(options)
+  options = checked_options("dia", options)
+  return sparse_format("dia", options, function(row, entry)
+    local height, is_lockstep = 2 * vector_lanes(row), wants_lockstep(row, options)
+    accumulate(entry)
+    local slices = slice(row, height)
+    local diagonal = make_dense(entry)
+    skew(diagonal, {[row] = -1}, "diagonal")
+    shrink(compact_and_pad(diagonal, {across = row, separate = true, fill = options.fill}), options)
+    if is_lockstep then in_lockstep(row, height) end
+    return slices
+  end)
+end
+
+---Dense blocks.
+---@param height integer
+---@param width? integer
+---@param options? LayoutOptions
+local function bcsr(height, width, options)
+  height = checked_size("bcsr", height)
+  width, options = checked_size("bcsr", width, height), checked_options("bcsr", options)
+  return sparse_format(("bcsr %dx%d"):format(height, width), options, function(row, entry)
+    local is_lockstep = wants_lockstep(row, options)
+    accumulate(entry)
+    local slices = slice(row, height)
+    local column = make_dense(entry)
+    local blocks = tile({column}, {width}, {"block"})
+    shrink(compact_and_pad(blocks, {across = row, separate = true, fill = options.fill}), options)
+    if is_lockstep and width <= 16 then unroll(column, width) end
+    if is_lockstep then in_lockstep(row, height) end
+    return slices
+  end)
+end
+
+---Coordinates, listed tile by tile so that the parts of both vectors that a tile touches stay in the cache.
+---@param height? integer
+---@param width? integer
+---@param options? LayoutOptions
+local function coo(height, width, options)
+  height, width = checked_size("coo", height, 8192), checked_size("coo", width, 32768)
+  options = checked_options("coo", options)
+  return sparse_format("coo", options, function(row, entry)
+    local column = make_dense(entry)
+    local bands, tiles = tile({row, column}, {height, width})
+    local listed = compact(tiles)
+    shrink(listed, {narrow = options.narrow or options.narrow == nil and math.max(height, width) <= 65536,
+                    compress = options.compress and "values"})
+    return bands, "dynamic"
+  end)
+end
+
+return {sell = sell, ell = ell, dia = dia, bcsr = bcsr, coo = coo, ell_slices = ell_slices}
