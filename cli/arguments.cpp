@@ -76,6 +76,8 @@ void add_check_options(CLI::App& app, HarnessOptions& harness) {
   add_assignments(app, "--size", "Values of integer and floating inputs", harness.sizes);
   app.add_option("--init", harness.init_file, "C that defines FUNCTION_init, to supply data")
       ->type_name("FILE");
+  app.add_option("--matrix", harness.matrix_file, "A sparse matrix in Matrix Market format")
+      ->type_name("FILE");
   app.add_option("--threads", harness.threads, "Thread counts, as in 1,4")
       ->delimiter(',')
       ->allow_extra_args(false)

@@ -1,9 +1,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "harness/check.h"
-#include "harness/sizes.h"
+#include "harness/runtime.h"
+#include "harness/sparse_trials.h"
 #include "harness/work.h"
 
 namespace floe::harness {
@@ -14,6 +16,9 @@ constexpr double kWantedSeconds = 0.3;
 constexpr Budget kFirstBudget = {.instances = 3e6, .bytes = 400e6};
 constexpr std::int64_t kLongestLength = 1 << 27;
 constexpr int kMostCalibrations = 4;
+/// Its 5 million entries overflow most caches, yet are quick to make.
+constexpr MatrixWish kTimedMatrix = {.rows = 3 * 44 * 44 * 44, .look = {Pattern::Mesh}};
+constexpr Budget kSparseBudget = {.instances = 3e8, .bytes = kFirstBudget.bytes};
 /// A version that takes longer is timed once: noise is small beside that, and repeats are dear.
 constexpr double kLongRunSeconds = 2;
 /// So is a rival of Floe's that takes this much longer than another: it will not be the one to beat.
@@ -58,6 +63,13 @@ bool deserves_another_turn(const std::vector<Timing>& timings, std::size_t versi
   return true;
 }
 
+void note_inspection(const Run& run, Measurement& measurement) {
+  if (run.inspection.executor_seconds == 0) return;
+  const Inspection best = measurement.inspection.value_or(run.inspection);
+  measurement.inspection = {std::min(best.inspector_seconds, run.inspection.inspector_seconds),
+                            std::min(best.executor_seconds, run.inspection.executor_seconds)};
+}
+
 class Bencher {
  public:
   Bencher(const Rig& rig, CheckReport check)
@@ -74,7 +86,7 @@ class Bencher {
 
  private:
   void bench_subject(const Subject& subject) {
-    const Trial trial = choose_trial(subject);
+    const Trial trial = subject.matrices.empty() ? choose_trial(subject) : choose_sparse_trial(subject);
     const std::vector<int>& counts = rig_.options().threads;
     for (const int threads : counts.empty() ? std::vector{0} : counts) {
       if (report_.passed()) measure(trial, threads);
@@ -101,11 +113,24 @@ class Bencher {
     return trial;
   }
 
+  [[nodiscard]] Trial choose_sparse_trial(const Subject& subject) const {
+    const Values given = rig_.given_sizes(subject);
+    const SizeChooser chooser(subject, with_few_iterations(subject, given));
+    const SparseTrials trials(rig_, subject, chooser, given);
+    const Matrix* matrix = rig_.given_matrix(subject);
+    return matrix ? trials.from_file(*matrix) : trials.made_up(kTimedMatrix, kSparseBudget, given);
+  }
+
   [[nodiscard]] Measurement blank_measurement(const Trial& trial) const {
+    // An initialiser may have put other matrices in their place.
+    const SparseData unknown;
+    const SparseData& sparse =
+        trial.sparse && !rig_.has_initialiser(*trial.subject) ? *trial.sparse : unknown;
     Measurement measurement{.region = trial.subject->name,
                             .sizes = trial.sizes(),
-                            .operations = count_operations(*trial.subject, trial.values),
-                            .bytes = count_bytes(*trial.subject, trial.values),
+                            .matrices = sparse.sizes,
+                            .operations = count_operations(*trial.subject, trial.values, sparse),
+                            .bytes = count_bytes(*trial.subject, trial.values, sparse),
                             .timings = {{"original"}, {"floe"}}};
     for (const Peer& peer : rig_.options().peers) {
       const std::string& complaint = complaints_[measurement.timings.size()];
@@ -118,8 +143,7 @@ class Bencher {
   /// The versions take turns, each in a process of its own, so that drift and idle threads favour none.
   void measure(const Trial& trial, int threads) {
     Measurement measurement = blank_measurement(trial);
-    report_.check.trials.push_back(
-        {.region = trial.subject->name, .purpose = "timed", .sizes = trial.sizes()});
+    report_.check.trials.push_back(trial.blank_report("timed"));
     first_round(trial, threads, measurement);
     if (!report_.passed()) return;
     for (int round = 1; round < rig_.options().rounds; round++) {
@@ -129,6 +153,7 @@ class Bencher {
         const Run run = rig_.run(versions_[k], trial, timed(threads, Keep::Nothing));
         if (run.failure.empty()) timing.seconds = std::min(timing.seconds, run.seconds);
         if (!run.failure.empty()) note_failure(k, run, timing);
+        note_inspection(run, measurement);
       }
     }
     if (report_.passed()) report_.measurements.push_back(measurement);
@@ -157,6 +182,7 @@ class Bencher {
         report_.check.trials.back().threads = {run.threads};
       } else if (k == kTransformed) {
         difference = verify_transformed(trial, run);
+        note_inspection(run, measurement);
       } else if (const auto wrong = is_trusted ? std::nullopt : peer_difference(trial)) {
         timing = {timing.name, 0, describe(*wrong)};
       }
@@ -222,6 +248,12 @@ class Bencher {
 
 namespace floe {
 
+std::optional<std::int64_t> Measurement::break_even_calls() const {
+  const double gain = inspection ? timings.front().seconds - inspection->executor_seconds : 0;
+  if (gain <= 0) return {};
+  return static_cast<std::int64_t>(std::ceil(inspection->inspector_seconds / gain));
+}
+
 BenchReport bench(const Program& program, const std::vector<RegionText>& code,
                   const HarnessOptions& options) {
   if (!options.peers.empty() && program.source.regions.size() != 1) {
@@ -234,7 +266,7 @@ BenchReport bench(const Program& program, const std::vector<RegionText>& code,
 }
 
 BenchReport bench(const Program& program, const HarnessOptions& options) {
-  return bench(program, generate_regions(program), options);
+  return bench(program, generate_regions(program, std::string(harness::kExecutorTimer)), options);
 }
 
 }  // namespace floe

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "harness/sizes.h"
+#include "harness/sparse_trials.h"
 #include "harness/work.h"
 
 namespace floe::harness {
@@ -27,8 +27,12 @@ struct PlannedTrial {
 
 class TrialPlanner {
  public:
-  TrialPlanner(const Subject& subject, Values given)
-      : subject_(subject), given_(std::move(given)), chooser_(subject, given_) {}
+  TrialPlanner(const Rig& rig, const Subject& subject)
+      : rig_(rig),
+        subject_(subject),
+        given_(rig.given_sizes(subject)),
+        chooser_(subject, with_few_iterations(subject, given_)),
+        sparse_(rig, subject, chooser_, given_) {}
 
   /// Small trials come first, since they show a fault best.
   std::vector<PlannedTrial> plan(GivenSizes given_sizes) {
@@ -40,9 +44,10 @@ class TrialPlanner {
     add_if_affordable("even", chooser_.nearest(chooser_.equal(kEvenLength)));
     add_large();
     add_pieces();
-    if (given_sizes == GivenSizes::Run && !given_.empty()) {
-      add("given", {.values = chooser_.largest(chooser_.thorough_length(), kBudget, {}, given_)}, true);
-    }
+    for (PlannedTrial& planned : trials_) planned.trial = sparse_.filled(planned.trial);
+    for (const auto& [purpose, wish, is_main] : matrices_to_check(subject_))
+      trials_.push_back({purpose, sparse_.made_up(wish, kBudget), is_main});
+    if (given_sizes == GivenSizes::Run) add_given();
     return trials_;
   }
 
@@ -83,7 +88,10 @@ class TrialPlanner {
     const std::int64_t thorough = chooser_.thorough_length();
     const Values large = chooser_.largest(thorough, kBudget);
     add("large", {.values = large}, true);
-    add("large, signed data", {.values = large, .data = Data::Signed});
+    // No solver reaches a negative tolerance.
+    if (std::ranges::none_of(subject_.matrices,
+                             [](const auto& one) { return one.feedback.awaits_convergence; }))
+      add("large, signed data", {.values = large, .data = Data::Signed});
     for (const auto& [length, wanted] : chooser_.uneven(thorough)) {
       if (large.at(length) >= wanted) continue;
       const Values values = chooser_.largest(thorough, kBudget, {{length, wanted}});
@@ -103,9 +111,20 @@ class TrialPlanner {
     }
   }
 
+  void add_given() {
+    if (const Matrix* matrix = rig_.given_matrix(subject_)) {
+      add("given", sparse_.from_file(*matrix), true);
+    } else if (!given_.empty()) {
+      const Values values = chooser_.largest(chooser_.thorough_length(), kBudget, {}, given_);
+      add("given", sparse_.filled({&subject_, values}, given_), true);
+    }
+  }
+
+  const Rig& rig_;
   const Subject& subject_;
   Values given_;
   SizeChooser chooser_;
+  SparseTrials sparse_;
   std::vector<PlannedTrial> trials_;
 };
 
@@ -150,9 +169,8 @@ class Checker {
     report_.tolerance = std::max(report_.tolerance, tolerance_);
     std::vector<TrialReport> evidence;
     std::string fallback;
-    for (const PlannedTrial& planned : TrialPlanner(subject, rig_.given_sizes(subject)).plan(given_sizes)) {
-      report_.trials.push_back(
-          {.region = subject.name, .purpose = planned.purpose, .sizes = planned.trial.sizes()});
+    for (const PlannedTrial& planned : TrialPlanner(rig_, subject).plan(given_sizes)) {
+      report_.trials.push_back(planned.trial.blank_report(planned.purpose));
       const bool is_transformed = run_trial(planned);
       if (!report_.passed()) return;
       if (!planned.is_main || count_instances(subject, planned.trial.values) == 0) continue;

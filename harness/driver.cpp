@@ -140,7 +140,7 @@ std::string flexible_bytes(const Cells& pointers, const std::string& lvalue) {
 }
 
 /// The call for one row of cells: those that differ only in the last subscript.
-std::string row_call(const Cells& cells, const std::vector<std::string>& subscripts) {
+std::string row_call(const Cells& cells, const std::vector<std::string>& subscripts, bool may_be_supplied) {
   const std::string first = cells.lvalue(subscripts);
   std::string row = "1, 0";
   if (!subscripts.empty()) {
@@ -149,17 +149,20 @@ std::string row_call(const Cells& cells, const std::vector<std::string>& subscri
         fmt::format("floe_test_d{0}.end - floe_test_d{0}.first, sizeof {1}", subscripts.size() - 1, element);
   }
   if (cells.kind != CellKind::Pointer) {
-    return fmt::format("floe_test_cells('{}', {}, &{}, {});", static_cast<char>(cells.kind),
-                       cell_bytes(cells), first, row);
+    const std::string arguments =
+        fmt::format("'{}', {}, &{}, {}", static_cast<char>(cells.kind), cell_bytes(cells), first, row);
+    if (!may_be_supplied || subscripts.empty()) return fmt::format("floe_test_cells({});", arguments);
+    return fmt::format("floe_test_cells({0}), floe_test_supply(\"{1}\", {2}, {0});", arguments, cells.path(),
+                       subscripts.back());
   }
   return fmt::format("floe_test_pointers(&{0}, {1}, floe_test_interval_of(\"{2}[]\"), sizeof *{0}, {3});",
                      first, row, cells.path(), flexible_bytes(cells, first));
 }
 
 /// Hands all the cells to the runtime, in the order of their subscripts.
-std::string fill(const Cells& cells) {
+std::string fill(const Cells& cells, bool may_be_supplied) {
   const std::vector<std::string> dimensions = cells.dimensions();
-  if (dimensions.empty()) return fmt::format("  {}\n", row_call(cells, {}));
+  if (dimensions.empty()) return fmt::format("  {}\n", row_call(cells, {}, may_be_supplied));
   std::string intervals;
   std::string loops;
   std::vector<std::string> subscripts;
@@ -174,7 +177,8 @@ std::string fill(const Cells& cells) {
     loops += fmt::format("    for (long {0} = floe_test_d{1}.first; {0} < floe_test_d{1}.end; {0}++)\n",
                          subscripts.back(), d);
   }
-  return fmt::format("  {{\n{}{}      {}\n  }}\n", intervals, loops, row_call(cells, subscripts));
+  return fmt::format("  {{\n{}{}      {}\n  }}\n", intervals, loops,
+                     row_call(cells, subscripts, may_be_supplied));
 }
 
 /// Whether the size can be stored once `input` exists, and no sooner.
@@ -191,7 +195,7 @@ std::string set_up(const Input& input, const Subject& subject, const DriverPlan&
                        writable_declaration(input.variable), input.variable->name);
   }
   for (const Cells& cells : input.cells) {
-    text += fill(cells);
+    text += fill(cells, !subject.matrices.empty());
     const auto setting = plan.settings.find(scalar_name(cells));
     if (setting == plan.settings.end()) continue;
     const std::vector<std::string> dimensions = cells.dimensions();

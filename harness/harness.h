@@ -16,6 +16,7 @@ struct Peer {
 struct HarnessOptions {
   std::map<std::string, std::string> sizes = {};  ///< Values of integer and floating inputs, by name.
   std::string init_file = {};     ///< C that defines `FUNCTION_init`, which runs after the random fill.
+  std::string matrix_file = {};   ///< In Matrix Market format, for the regions' sparse matrices.
   std::vector<int> threads = {};  ///< Empty: several counts for `check`, OpenMP's own choice for `bench`.
   std::string compiler = {};      ///< Empty: $CC, else cc.
   std::vector<std::string> link_inputs = {};  ///< More sources, objects, libraries and flags.
@@ -28,6 +29,12 @@ struct HarnessOptions {
 
 /// Integer inputs by name, in the order of their declarations.
 using Sizes = std::vector<std::pair<std::string, std::int64_t>>;
+
+struct MatrixSize {
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::int64_t entries = 0;
+};
 
 enum class Verdict : std::uint8_t {
   Same,
@@ -49,6 +56,7 @@ struct TrialReport {
   std::string region;   ///< The function's name, with the line if it has several regions.
   std::string purpose;  ///< `empty`, `tiny`, `uneven`, `large` and so on.
   Sizes sizes = {};
+  std::vector<MatrixSize> matrices = {};
   std::vector<int> threads = {};  ///< The counts tried; a failure happened with the last.
   std::string fallback = {};      ///< Why the transformed code chose the original loops, if it did.
   std::string skipped = {};       ///< Why the trial was dropped, if it was.
@@ -74,14 +82,25 @@ struct Timing {
   std::string failure = {};  ///< Why a peer has no time.
 };
 
+/// The two parts of Floe's time, each the best of all runs.
+struct Inspection {
+  double inspector_seconds = 0;  ///< With the tests on entry, and the freeing of its memory.
+  double executor_seconds = 0;
+};
+
 /// The times of one region with one count of threads.
 struct Measurement {
   std::string region;
   Sizes sizes = {};
+  std::vector<MatrixSize> matrices = {};
   int threads = 0;
   double operations = 0;             ///< Floating-point, in the source; 0 where data decide the count.
   double bytes = 0;                  ///< Of the cells that the source touches; 0 where data decide them.
   std::vector<Timing> timings = {};  ///< The original, Floe's, then the peers.
+  std::optional<Inspection> inspection = {};
+
+  /// After how many runs of the executor its gain has paid for the inspector; nothing if it never does.
+  [[nodiscard]] std::optional<std::int64_t> break_even_calls() const;
 };
 
 struct BenchReport {

@@ -14,12 +14,6 @@ constexpr std::int64_t kLargestFlatGuess = std::int64_t{1} << 22;
 /// Or the entries of a sparse one, with as many in a row as a 27-point stencil has.
 constexpr std::int64_t kEntriesPerRow = 32;
 
-Interval hull(const Interval& a, const Interval& b) {
-  if (a.length() <= 0) return b;
-  if (b.length() <= 0) return a;
-  return {std::min(a.first, b.first), std::max(a.end, b.end)};
-}
-
 /// What the footprints ask of one dimension.
 struct Demand {
   Interval interval;
@@ -29,11 +23,15 @@ struct Demand {
 class LayoutMaker {
  public:
   LayoutMaker(const Subject& subject, const Values& values, Fit fit)
-      : subject_(subject), values_(values), is_roomy_(fit == Fit::Roomy || subject.has_hidden_accesses) {
+      : subject_(subject),
+        values_(values),
+        fit_(fit),
+        is_roomy_(fit == Fit::Roomy || subject.has_hidden_accesses) {
     for (const Size& size : subject.sizes) largest_size_ = std::max(largest_size_, values.at(size.name));
   }
 
-  Layout make() {
+  Layout make(const std::map<std::string, Interval>& reaches) {
+    for (const auto& [path, interval] : reaches) demands_[path].interval = interval;
     for (const Footprint& footprint : subject_.footprints) add_demands(footprint);
     for (const Size& size : subject_.sizes) add_demands(size);
     for (const Input& input : subject_.inputs) {
@@ -60,20 +58,15 @@ class LayoutMaker {
     std::vector<std::string> names;
     for (const Variable& subscript : array->subscripts) names.push_back(subscript->name);
     const auto form = linear_form(index, names, values_);
-    if (!form) return {};
-    isl::aff value = cells.space().zero_aff_on_domain().add_constant(form->constant);
-    for (int d = 0; d < array->rank(); d++) {
-      const isl::val coefficient(cells.ctx(), form->coefficients[d]);
-      value = isl::manage(isl_aff_set_coefficient_val(value.release(), isl_dim_in, d, coefficient.copy()));
-    }
-    return Interval{cells.min_val(value).num_si(), cells.max_val(value).num_si() + 1};
+    return form ? std::optional(range_over(*form, cells)) : std::nullopt;
   }
 
   void add_demands(const Footprint& footprint) {
     const Array& array = footprint.array;
     const auto path = path_of(array->element);
     if (!path || path->subscripts.empty()) return;
-    const isl::set touched = instantiate(footprint.all, values_);
+    const isl::set touched =
+        instantiate(fit_ == Fit::Exact ? footprint.beyond_matrices : footprint.all, values_);
     if (touched.is_empty()) return;
     const std::int64_t guess =
         array->rank() == 1 ? std::max(flat_guess(), kEntriesPerRow * row_guess()) : row_guess();
@@ -144,6 +137,7 @@ class LayoutMaker {
 
   const Subject& subject_;
   const Values& values_;
+  Fit fit_;
   bool is_roomy_;
   std::int64_t largest_size_ = 2;
   std::map<std::string, Demand> demands_;
@@ -167,8 +161,9 @@ double Layout::bytes(const Subject& subject) const {
   return total;
 }
 
-Layout make_layout(const Subject& subject, const Values& values, Fit fit) {
-  return LayoutMaker(subject, values, fit).make();
+Layout make_layout(const Subject& subject, const Values& values, Fit fit,
+                   const std::map<std::string, Interval>& reaches) {
+  return LayoutMaker(subject, values, fit).make(reaches);
 }
 
 std::int64_t cell_bytes(const Cells& cells) {

@@ -4,14 +4,6 @@
 
 namespace floe::harness {
 
-/// The subscripts `first` <= s < `end`.
-struct Interval {
-  std::int64_t first = 0;
-  std::int64_t end = 0;
-
-  [[nodiscard]] std::int64_t length() const { return end - first; }
-};
-
 struct Layout {
   std::map<std::string, Interval> intervals = {};  ///< For each dimension of the inputs' cells, by its path.
   /// Data decide some subscripts or trip counts, so integer data must stay below this. 0 if they decide none.
@@ -27,7 +19,9 @@ enum class Fit : std::uint8_t {
   Roomy,  ///< It gets more, for code that the model does not cover.
 };
 
-[[nodiscard]] Layout make_layout(const Subject& subject, const Values& values, Fit fit);
+/// `reaches` has what the subject's matrices need of each dimension; without it they count as empty.
+[[nodiscard]] Layout make_layout(const Subject& subject, const Values& values, Fit fit,
+                                 const std::map<std::string, Interval>& reaches = {});
 
 /// The bytes that one of the cells takes in memory and in the driver's output.
 [[nodiscard]] std::int64_t cell_bytes(const Cells& cells);

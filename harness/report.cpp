@@ -32,11 +32,14 @@ std::string counted(std::int64_t count, const char* noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-/// `gemm with m=3, n=5`.
-std::string setting_text(const std::string& region, const Sizes& sizes) {
+/// `gemm with m=3, n=5`, for a trial or a measurement.
+std::string setting_text(const auto& setting) {
   std::vector<std::string> parts;
-  for (const auto& [name, value] : sizes) parts.push_back(fmt::format("{}={}", name, value));
-  return parts.empty() ? region : fmt::format("{} with {}", region, fmt::join(parts, ", "));
+  for (const auto& [name, value] : setting.sizes) parts.push_back(fmt::format("{}={}", name, value));
+  for (const auto& [rows, columns, entries] : setting.matrices)
+    parts.push_back(
+        fmt::format("a {} x {} matrix of {} {}", rows, columns, entries, entries == 1 ? "entry" : "entries"));
+  return parts.empty() ? setting.region : fmt::format("{} with {}", setting.region, fmt::join(parts, ", "));
 }
 
 std::string first_line(const std::string& text) { return text.substr(0, text.find('\n')); }
@@ -48,8 +51,8 @@ std::string success_text(const CheckReport& report) {
   std::set<int> threads;
   for (const TrialReport& trial : report.trials) {
     if (!trial.skipped.empty()) {
-      notes += fmt::format("note: skipped {} ({}): {}\n", setting_text(trial.region, trial.sizes),
-                           trial.purpose, first_line(trial.skipped));
+      notes += fmt::format("note: skipped {} ({}): {}\n", setting_text(trial), trial.purpose,
+                           first_line(trial.skipped));
       continue;
     }
     trials++;
@@ -68,7 +71,7 @@ std::string failure_text(const CheckReport& report) {
   std::string text = fmt::format("check {}: {}\n", blames_recipe ? "failed" : "inconclusive", report.message);
   if (report.verdict != Verdict::Inconclusive && !report.trials.empty()) {
     const TrialReport& trial = report.trials.back();
-    text += fmt::format("note: in {}{} (trial: {})\n", setting_text(trial.region, trial.sizes),
+    text += fmt::format("note: in {}{} (trial: {})\n", setting_text(trial),
                         trial.threads.empty() ? "" : " on " + counted(trial.threads.back(), "thread"),
                         trial.purpose);
   }
@@ -91,13 +94,28 @@ double speedup(const Measurement& measurement, const Timing& timing) {
 
 std::string rate_text(double value) { return value > 0 ? fmt::format("{:.2f}", value) : "-"; }
 
+Timing executor_timing(const Inspection& inspection) { return {"executor", inspection.executor_seconds}; }
+
+double inspector_in_runs(const Measurement& measurement) {
+  return measurement.inspection->inspector_seconds / measurement.timings.front().seconds;
+}
+
+std::string inspector_text(const Measurement& measurement) {
+  const auto calls = measurement.break_even_calls();
+  return fmt::format("  inspector: {}, or {:.1f} runs of the original; break-even: {}\n",
+                     duration_text(measurement.inspection->inspector_seconds), inspector_in_runs(measurement),
+                     calls ? counted(*calls, "call") : "never");
+}
+
 std::string measurement_text(const Measurement& measurement) {
+  std::vector<Timing> timings = measurement.timings;
+  if (measurement.inspection) timings.insert(timings.begin() + 2, executor_timing(*measurement.inspection));
   std::size_t width = 0;
-  for (const Timing& timing : measurement.timings) width = std::max(width, timing.name.size());
-  std::string text = fmt::format(
-      "\n{} on {}\n  {:{}} {:>11} {:>9} {:>9} {:>9}\n", setting_text(measurement.region, measurement.sizes),
-      counted(measurement.threads, "thread"), "", width, "time", "GFLOP/s", "GB/s", "speed-up");
-  for (const Timing& timing : measurement.timings) {
+  for (const Timing& timing : timings) width = std::max(width, timing.name.size());
+  std::string text =
+      fmt::format("\n{} on {}\n  {:{}} {:>11} {:>9} {:>9} {:>9}\n", setting_text(measurement),
+                  counted(measurement.threads, "thread"), "", width, "time", "GFLOP/s", "GB/s", "speed-up");
+  for (const Timing& timing : timings) {
     if (!timing.failure.empty()) {
       text += fmt::format("  {:{}} {}\n", timing.name, width, timing.failure);
       continue;
@@ -106,7 +124,7 @@ std::string measurement_text(const Measurement& measurement) {
                         duration_text(timing.seconds), rate_text(rate(measurement.operations, timing)),
                         rate_text(rate(measurement.bytes, timing)), speedup(measurement, timing));
   }
-  return text;
+  return measurement.inspection ? text + inspector_text(measurement) : text;
 }
 
 Json or_null(double value) { return value > 0 ? Json(value) : Json(); }
@@ -118,10 +136,30 @@ Json sizes_json(const Sizes& sizes) {
   return object;
 }
 
+Json matrices_json(const std::vector<MatrixSize>& matrices) {
+  Json list = Json::array();
+  for (const auto& [rows, columns, entries] : matrices)
+    list.push_back({{"rows", rows}, {"columns", columns}, {"entries", entries}});
+  return list;
+}
+
+Json inspection_json(const Measurement& measurement) {
+  if (!measurement.inspection) return nullptr;
+  const Timing executor = executor_timing(*measurement.inspection);
+  const auto calls = measurement.break_even_calls();
+  return {{"inspector_seconds", measurement.inspection->inspector_seconds},
+          {"inspector_in_original_runs", inspector_in_runs(measurement)},
+          {"executor_seconds", executor.seconds},
+          {"executor_speedup", speedup(measurement, executor)},
+          {"executor_gflops", or_null(rate(measurement.operations, executor))},
+          {"break_even_calls", calls ? Json(*calls) : Json("never")}};
+}
+
 Json trial_json(const TrialReport& trial) {
   return {{"region", trial.region},
           {"purpose", trial.purpose},
           {"sizes", sizes_json(trial.sizes)},
+          {"matrices", matrices_json(trial.matrices)},
           {"threads", trial.threads},
           {"fallback", or_null(trial.fallback)},
           {"skipped", or_null(trial.skipped)},
@@ -140,9 +178,14 @@ Json measurement_json(const Measurement& measurement) {
                        {"gbytes_per_second", or_null(rate(measurement.bytes, timing))},
                        {"failure", or_null(timing.failure)}});
   }
-  return {{"region", measurement.region},        {"sizes", sizes_json(measurement.sizes)},
-          {"threads", measurement.threads},      {"operations", or_null(measurement.operations)},
-          {"bytes", or_null(measurement.bytes)}, {"timings", timings}};
+  return {{"region", measurement.region},
+          {"sizes", sizes_json(measurement.sizes)},
+          {"matrices", matrices_json(measurement.matrices)},
+          {"threads", measurement.threads},
+          {"operations", or_null(measurement.operations)},
+          {"bytes", or_null(measurement.bytes)},
+          {"timings", timings},
+          {"inspection", inspection_json(measurement)}};
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "harness/matrix_market.h"
 #include "harness/runtime.h"
 #include "harness/settings.h"
 
@@ -51,6 +52,17 @@ DriverPlan make_plan(const Program& program, const std::vector<RegionText>& code
     throw refusal;
   }
   return plan;
+}
+
+std::optional<Matrix> read_matrix(const std::string& path, const std::vector<Subject>& subjects) {
+  if (path.empty() || subjects.empty()) return {};
+  if (std::ranges::any_of(subjects, [](const Subject& subject) { return !subject.matrices.empty(); }))
+    return read_matrix_market(path);
+  Refusal refusal(fmt::format("--matrix finds no matrix in compressed rows in {}", subjects.front().name),
+                  subjects.front().region().function.location);
+  refusal.help =
+      "it looks for a loop such as `for (j = ptr[i]; j < ptr[i + 1]; j++)`; --init fills other formats";
+  throw refusal;
 }
 
 /// How the process ended, with the lines of a sanitizer or a compiler that say why, or else its last lines.
@@ -127,10 +139,15 @@ Sizes Trial::sizes() const {
   return sizes;
 }
 
+TrialReport Trial::blank_report(std::string purpose) const {
+  return {subject->name, std::move(purpose), sizes(), sparse ? sparse->sizes : std::vector<MatrixSize>()};
+}
+
 Rig::Rig(const Program& program, std::vector<RegionText> code, HarnessOptions options)
     : code_(std::move(code)),
       options_(std::move(options)),
       plan_(make_plan(program, code_, options_)),
+      matrix_(read_matrix(options_.matrix_file, plan_.subjects)),
       workspace_(options_.keep_folder) {
   if (!plan_.subjects.empty()) build_runtime();
 }
@@ -140,6 +157,10 @@ Values Rig::given_sizes(const Subject& subject) const {
 }
 
 bool Rig::has_initialiser(const Subject& subject) const { return harness::has_initialiser(plan_, subject); }
+
+const Matrix* Rig::given_matrix(const Subject& subject) const {
+  return matrix_ && !subject.matrices.empty() ? &*matrix_ : nullptr;
+}
 
 Command Rig::compiler_command(const std::vector<std::string>& arguments) const {
   const std::string compiler =
@@ -202,7 +223,24 @@ std::string Rig::compile_output() const {
 
 Layout Rig::layout_of(const Trial& trial) const {
   const bool runs_more = trial.calls_function || has_initialiser(*trial.subject);
-  return make_layout(*trial.subject, trial.values, runs_more ? Fit::Roomy : Fit::Exact);
+  return make_layout(*trial.subject, trial.values, runs_more ? Fit::Roomy : Fit::Exact,
+                     trial.sparse ? trial.sparse->reaches : std::map<std::string, Interval>());
+}
+
+std::vector<std::string> Rig::supply(const std::shared_ptr<const SparseData>& data) const {
+  std::vector<std::string> arguments;
+  int number = 0;
+  for (const auto& [path, supply] : data->supplies) {
+    const std::string name = fmt::format("supply{}", number++);
+    if (data != supplied_) {
+      std::ignore = workspace_.write(
+          name, {reinterpret_cast<const char*>(supply.values.data()), supply.values.size() * sizeof(double)});
+    }
+    arguments.insert(arguments.end(), {path + ":supply", workspace_.path(name), path + ":supply-first",
+                                       std::to_string(supply.first)});
+  }
+  supplied_ = data;
+  return arguments;
 }
 
 Command Rig::run_command(const Version& version, const Trial& trial, const RunOptions& options) const {
@@ -223,6 +261,7 @@ Command Rig::run_command(const Version& version, const Trial& trial, const RunOp
     pass(path + ":first", interval.first);
     pass(path + ":end", interval.end);
   }
+  if (trial.sparse) command.arguments.append_range(supply(trial.sparse));
   const IntegerData integers = integer_data(layout, trial.data);
   pass(":least-integer", integers.least);
   pass(":integer-choices", integers.choices);
@@ -249,7 +288,8 @@ Run Rig::run(const Version& version, const Trial& trial, const RunOptions& optio
   read_errors(outcome.errors, trial.subject->region().function, run);
   if (!run.failure.empty()) return run;
   if (std::filesystem::exists(timing)) {
-    std::istringstream(read_source_text(timing)->bytes) >> run.seconds >> run.threads;
+    std::istringstream(read_source_text(timing)->bytes) >> run.seconds >> run.threads >>
+        run.inspection.inspector_seconds >> run.inspection.executor_seconds;
   } else {
     run.failure = "ended the program";
   }

@@ -3,6 +3,7 @@
 #include "harness/compare.h"
 #include "harness/driver.h"
 #include "harness/process.h"
+#include "harness/sparse_data.h"
 
 namespace floe::harness {
 
@@ -16,10 +17,12 @@ struct Trial {
   const Subject* subject = nullptr;
   Values values = {};
   Data data = Data::Positive;
-  bool calls_function = false;  ///< Rather than the copy of the region.
+  bool calls_function = false;                    ///< Rather than the copy of the region.
+  std::shared_ptr<const SparseData> sparse = {};  ///< Null if the subject has no matrices.
 
   bool operator==(const Trial&) const = default;
   [[nodiscard]] Sizes sizes() const;
+  [[nodiscard]] TrialReport blank_report(std::string purpose) const;
 };
 
 /// One program to build.
@@ -53,6 +56,7 @@ struct Run {
   std::string fallback = {};    ///< The trace's reason, if the original loops ran.
   double seconds = 0;
   int threads = 0;
+  Inspection inspection = {};  ///< For code with `kExecutorTimer`.
 };
 
 class Rig {
@@ -68,6 +72,9 @@ class Rig {
   /// The sizes that the user gave.
   [[nodiscard]] Values given_sizes(const Subject& subject) const;
   [[nodiscard]] bool has_initialiser(const Subject& subject) const;
+  /// The matrix that the user gave; null if there is none, or the subject has no use for it.
+  [[nodiscard]] const Matrix* given_matrix(const Subject& subject) const;
+  [[nodiscard]] Layout layout_of(const Trial& trial) const;
 
   /// The C compiler's complaint about each version, empty if it was built. Throws a Refusal if there is one
   /// about the first, which is the original.
@@ -80,17 +87,20 @@ class Rig {
   [[nodiscard]] Comparison compare(const Trial& trial, double tolerance) const;
 
  private:
-  [[nodiscard]] Layout layout_of(const Trial& trial) const;
   [[nodiscard]] Command compiler_command(const std::vector<std::string>& arguments) const;
   [[nodiscard]] std::vector<std::string> source_flags() const;
   [[nodiscard]] Command run_command(const Version& version, const Trial& trial,
                                     const RunOptions& options) const;
   void build_runtime() const;
+  /// Writes the files, unless they are there, and gives the driver's arguments for them.
+  [[nodiscard]] std::vector<std::string> supply(const std::shared_ptr<const SparseData>& data) const;
 
   std::vector<RegionText> code_;
   HarnessOptions options_;
   DriverPlan plan_;
+  std::optional<Matrix> matrix_;
   Workspace workspace_;
+  mutable std::shared_ptr<const SparseData> supplied_;  ///< What the workspace has the files of.
 };
 
 }  // namespace floe::harness

@@ -15,6 +15,10 @@ void floe_test_cells(int kind, long bytes, const volatile void *first, long coun
 void floe_test_pointers(const volatile void *first, long count, long stride, floe_test_interval elements,
                         long element_bytes, long extra);
 
+/* Replaces the values of those cells for which the command line names a file. The first has this subscript. */
+void floe_test_supply(const char *path, long subscript, int kind, long bytes, const volatile void *first,
+                      long count, long stride);
+
 /* Whether to run again. Every run starts from the same data; after the last, the results are written. */
 int floe_test_next_run(void);
 void floe_test_start(void);
@@ -23,6 +27,10 @@ void floe_test_stop(void);
 /* Each driver defines this. */
 void floe_test_region(long index);
 )";
+
+// It brings its own prototype, since it may come before the others.
+const std::string_view kExecutorTimer =
+    "while (({ int floe_test_toggle_executor(void); floe_test_toggle_executor(); }))";
 
 const std::string_view kRuntimeDefinitions = R"(
 #include <stdint.h>
@@ -44,6 +52,7 @@ static long cells_count, allocations_count, state_bytes;
 static char *initial_state;
 static long least_integer, integer_choices, byte_choices, has_negative_reals;
 static double started, best_seconds, first_started;
+static double executor_seconds, best_executor_seconds, best_inspector_seconds;
 static long runs;
 
 static void fail(const char *what, const char *detail) {
@@ -61,12 +70,17 @@ static void *grown(void *array, long count, size_t element_bytes) {
   return count & (count - 1) ? array : checked(realloc(array, (count ? 2 * count : 1) * element_bytes));
 }
 
-static const char *argument(const char *name, const char *suffix) {
+static const char *optional_argument(const char *name, const char *suffix) {
   size_t length = strlen(name);
   for (char **pair = arguments; pair[0] && pair[1]; pair += 2)
     if (!strncmp(pair[0], name, length) && !strcmp(pair[0] + length, suffix)) return pair[1];
-  fail("no value for ", name);
-  return "";
+  return NULL;
+}
+
+static const char *argument(const char *name, const char *suffix) {
+  const char *value = optional_argument(name, suffix);
+  if (!value) fail("no value for ", name);
+  return value;
 }
 
 long floe_test_integer(const char *name) { return atol(argument(name, "")); }
@@ -84,21 +98,28 @@ static uint64_t random_bits(void) {
   return z ^ z >> 31;
 }
 
-static void fill_real(char *cell, long bytes) {
-  double value = (int64_t)((random_bits() >> 11) + 1) * 0x1p-53;
-  if (has_negative_reals) value = 2 * value - 1;
+static void store_real(char *cell, long bytes, double value) {
   if (bytes == sizeof(float)) memcpy(cell, &(float){value}, sizeof(float));
   else if (bytes == sizeof(double)) memcpy(cell, &value, sizeof value);
   else *(long double *)cell = value;
 }
 
-static void fill_integer(char *cell, long bytes, int is_signed) {
-  int64_t value = least_integer + (int64_t)(random_bits() % (bytes == 1 ? byte_choices : integer_choices));
-  if (!is_signed && bytes > 1 && value < 0) value = -value;
+static void store_integer(char *cell, long bytes, int64_t value) {
   if (bytes == 1) *cell = (char)value;
   else if (bytes == 2) memcpy(cell, &(int16_t){value}, 2);
   else if (bytes == 4) memcpy(cell, &(int32_t){value}, 4);
   else memcpy(cell, &value, 8);
+}
+
+static void fill_real(char *cell, long bytes) {
+  double value = (int64_t)((random_bits() >> 11) + 1) * 0x1p-53;
+  store_real(cell, bytes, has_negative_reals ? 2 * value - 1 : value);
+}
+
+static void fill_integer(char *cell, long bytes, int is_signed) {
+  int64_t value = least_integer + (int64_t)(random_bits() % (bytes == 1 ? byte_choices : integer_choices));
+  if (!is_signed && bytes > 1 && value < 0) value = -value;
+  store_integer(cell, bytes, value);
 }
 
 static void fill(int kind, long bytes, char *cell) {
@@ -136,6 +157,25 @@ void floe_test_pointers(const volatile void *first, long count, long stride, flo
     allocations[allocations_count++] = (Allocation){pointer, start, bytes};
   }
   floe_test_cells('p', sizeof(void *), first, count, stride);
+}
+
+/* The file holds a double for each subscript in an interval. */
+void floe_test_supply(const char *path, long subscript, int kind, long bytes, const volatile void *first,
+                      long count, long stride) {
+  const char *name = optional_argument(path, ":supply");
+  if (!name) return;
+  FILE *file = fopen(name, "rb");
+  if (!file) fail("cannot read ", name);
+  double values[1024];
+  long k = atol(argument(path, ":supply-first")) - subscript;
+  for (long length; (length = fread(values, sizeof *values, sizeof values / sizeof *values, file)) > 0;) {
+    for (const double *value = values; value < values + length; value++, k++) {
+      if (k < 0 || k >= count) continue;
+      if (kind == 'f') store_real((char *)first + k * stride, bytes, *value);
+      else store_integer((char *)first + k * stride, bytes, (int64_t)*value);
+    }
+  }
+  fclose(file);
 }
 
 enum Direction { SAVE, RESTORE };
@@ -185,7 +225,8 @@ static void write_results(void) {
     write_state(argument(":before", ""), initial_state);
   }
   FILE *file = fopen(argument(":timing", ""), "w");
-  if (!file || fprintf(file, "%.9e %d\n", best_seconds, omp_get_max_threads()) < 0 || fclose(file))
+  if (!file || fprintf(file, "%.9e %d %.9e %.9e\n", best_seconds, omp_get_max_threads(), best_inspector_seconds,
+                       best_executor_seconds) < 0 || fclose(file))
     fail("cannot write ", argument(":timing", ""));
 }
 
@@ -195,11 +236,29 @@ static double now(void) {
   return time.tv_sec + 1e-9 * time.tv_nsec;
 }
 
-void floe_test_start(void) { started = now(); }
+void floe_test_start(void) {
+  executor_seconds = 0;
+  started = now();
+}
+
+int floe_test_toggle_executor(void) {
+  static int is_running;
+  static double since;
+  if (is_running) executor_seconds += now() - since;
+  else since = now();
+  return is_running = !is_running;
+}
+
+static void keep_best(double *best, double seconds) {
+  if (runs == 0 || seconds < *best) *best = seconds;
+}
 
 void floe_test_stop(void) {
   double seconds = now() - started;
-  if (runs++ == 0 || seconds < best_seconds) best_seconds = seconds;
+  keep_best(&best_seconds, seconds);
+  keep_best(&best_executor_seconds, executor_seconds);
+  keep_best(&best_inspector_seconds, seconds - executor_seconds);
+  runs++;
 }
 
 int floe_test_next_run(void) {

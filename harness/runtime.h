@@ -8,6 +8,9 @@ namespace floe::harness {
 /// The prototypes, for both translation units.
 extern const std::string_view kRuntimeDeclarations;
 
+/// The header of a loop that runs its body once, and counts that time as the executor's.
+extern const std::string_view kExecutorTimer;
+
 /// The definitions and `main`, whose arguments are pairs of a name and a value.
 extern const std::string_view kRuntimeDefinitions;
 

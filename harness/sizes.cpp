@@ -34,10 +34,15 @@ isl::set exactly(const std::string& name, std::int64_t value) { return between(n
 
 isl::set not_negative(const Size& size) { return at_least(parameter_function(0, size.isl_name), 0); }
 
+/// isl would parse a string, and some names are its keywords.
+isl::id parameter_id(const std::string& name) {
+  return isl::manage(isl_id_alloc(isl_context().get(), name.c_str(), nullptr));
+}
+
 /// The values that one parameter takes in a set of parameters, as a set with one dimension.
 isl::set values_of(const isl::set& sizes, const std::string& name) {
-  const isl::id id = isl::manage(isl_id_alloc(sizes.ctx().get(), name.c_str(), nullptr));
-  return sizes.unbind_params(isl::multi_id(tuple_space(1), isl::id_list(id))).project_out_all_params();
+  return sizes.unbind_params(isl::multi_id(tuple_space(1), isl::id_list(parameter_id(name))))
+      .project_out_all_params();
 }
 
 std::int64_t nearest_value(const isl::set& values, std::int64_t wanted) {
@@ -108,11 +113,18 @@ isl::set defined_sizes(const Subject& subject) {
   return sizes;
 }
 
+/// The sizes for which the inspector might find values that put them in the set.
+isl::set for_some_data(isl::set sizes, const Kernel& kernel) {
+  for (const Parameter& parameter : kernel.parameters)
+    if (parameter.is_inspected) sizes = sizes.project_out_param(parameter_id(parameter.variable->name));
+  return sizes;
+}
+
 isl::set transformed_sizes(const Kernel& kernel) {
   isl::set sizes = kernel.context.params();
   for (const Requirement& requirement : kernel.requirements)
     sizes = sizes.intersect(requirement.holds.params());
-  return sizes;
+  return for_some_data(sizes, kernel);
 }
 
 /// The largest divisor in a loop's value: a tile's size.
@@ -165,7 +177,7 @@ std::int64_t period(const Subject& subject) {
 std::vector<isl::set> running_sizes(const Kernel& kernel) {
   std::vector<isl::set> all;
   for_each_statement(kernel.body, [&](const Statement& statement) {
-    const isl::set runs = statement.domain.params();
+    const isl::set runs = for_some_data(statement.domain.params(), kernel);
     if (std::ranges::none_of(all, [&](const isl::set& other) { return other.is_equal(runs); }))
       all.push_back(runs);
   });
@@ -204,7 +216,7 @@ void SizeChooser::find_lengths() {
   for (const Size& size : subject_.sizes) middle[size.name] = thorough_length_;
   for (const Size& size : subject_.sizes) {
     const auto instances_at = [&](std::int64_t value) {
-      return count_instances(subject_, completed(merged(middle, {{size.name, value}})));
+      return count_instances(subject_, completed(subject_, merged(middle, {{size.name, value}})));
     };
     const auto is_known = [&](const auto& known) { return known.first->name == size.name; };
     if (std::ranges::any_of(subject_.region().known_on_entry, is_known)) continue;
@@ -214,17 +226,6 @@ void SizeChooser::find_lengths() {
   // Where data decide every trip count, nothing tells a length from an offset.
   if (!lengths_.empty()) return;
   for (const Size& size : subject_.sizes) lengths_.push_back(size.name);
-}
-
-Values SizeChooser::completed(Values values) const {
-  for (const Size& size : subject_.sizes) values[size.isl_name] = values.at(size.name);
-  for (const Kernel* kernel : {subject_.original, subject_.transformed}) {
-    for (const Parameter& parameter : kernel->parameters) {
-      const auto value = parameter.definition ? evaluate_at(parameter.definition, values) : std::nullopt;
-      if (value) values[parameter.variable->name] = *value;
-    }
-  }
-  return values;
 }
 
 Values SizeChooser::uneven(std::int64_t length) const {
@@ -273,7 +274,7 @@ Values SizeChooser::choose(isl::set allowed, const Values& wanted) const {
     values[size.name] = nearest_value(choices, target);
     allowed = allowed.intersect(exactly(size.isl_name, values[size.name]));
   }
-  return completed(values);
+  return completed(subject_, values);
 }
 
 Values SizeChooser::nearest(const Values& wanted, const Values& pinned, Path path) const {

@@ -45,7 +45,6 @@ class SizeChooser {
 
  private:
   void find_lengths();
-  [[nodiscard]] Values completed(Values values) const;
   [[nodiscard]] isl::set allowed_sizes(const Values& wanted, const Values& pinned, Path path) const;
   [[nodiscard]] Values choose(isl::set allowed, const Values& wanted) const;
 

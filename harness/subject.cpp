@@ -215,7 +215,8 @@ void add_strides(const Array& array, Subject& subject) {
 }
 
 void find_sizes(Subject& subject) {
-  const std::vector<Parameter>& parameters = subject.transformed->parameters;
+  std::vector<Parameter> parameters = subject.transformed->parameters;
+  std::erase_if(parameters, [](const Parameter& parameter) { return parameter.is_inspected; });
   for (const Parameter& parameter : parameters) {
     const Expr meaning = parameter.definition ? uncast(parameter.definition) : reference(parameter.variable);
     if (is_lvalue(meaning)) add_size(meaning, parameter.variable->name, subject);
@@ -233,16 +234,26 @@ void find_sizes(Subject& subject) {
   });
 }
 
-std::vector<Footprint> find_footprints(const Kernel& kernel) {
+bool is_sized_by_matrix(const Array& array, const Subject& subject) {
+  const std::string path = path_of(array->element).value_or(LvaluePath()).path;
+  return std::ranges::any_of(
+      subject.matrices, [&](const SparseStructure& matrix) { return matrix.sized_arrays.contains(path); });
+}
+
+void add_footprints(const Kernel& kernel, Subject& subject) {
   std::vector<Footprint> footprints;
   for (const Access& access : *kernel.source_accesses) {
     const Array& array = access.array;
-    if (!array->element || std::ranges::contains(footprints, array, &Footprint::array)) continue;
+    if (!array->element || array->kind == ArrayKind::Inspected ||
+        std::ranges::contains(footprints, array, &Footprint::array))
+      continue;
     const auto is_certain = [](const Access& other) { return other.is_affine && other.is_certain; };
+    const isl::set all = source_footprint(kernel, array);
     footprints.push_back(
-        {array, source_footprint(kernel, array), source_footprint(kernel, array, is_certain)});
+        {array, all, source_footprint(kernel, array, is_certain),
+         is_sized_by_matrix(array, subject) ? source_footprint(kernel, array, &Access::is_affine) : all});
   }
-  return footprints;
+  subject.footprints.append_range(footprints);
 }
 
 bool has_hidden_accesses(const Subject& subject) {
@@ -293,12 +304,14 @@ Subject make_subject(std::size_t index, std::string name, const Kernel& original
                   .transformed = &transformed,
                   .inputs = find_inputs(original),
                   .sizes = {},
-                  .footprints = find_footprints(with_rows_apart(original))};
+                  .matrices = find_sparse_structures(original),
+                  .footprints = {}};
+  add_footprints(with_rows_apart(original), subject);
   // The nest that a flat loop has become may show what the source's own model could not.
-  const auto is_unknown = [](const Footprint& footprint) { return !is_bounded(footprint.all); };
+  const auto is_unknown = [](const Footprint& footprint) { return !is_bounded(footprint.beyond_matrices); };
   if (transformed.source_accesses != original.source_accesses &&
       std::ranges::any_of(subject.footprints, is_unknown))
-    std::ranges::move(find_footprints(with_rows_apart(transformed)), std::back_inserter(subject.footprints));
+    add_footprints(with_rows_apart(transformed), subject);
   find_sizes(subject);
   subject.has_hidden_accesses = has_hidden_accesses(subject);
   subject.is_worth_calling = is_worth_calling(subject);
@@ -307,6 +320,17 @@ Subject make_subject(std::size_t index, std::string name, const Kernel& original
     subject.inputs.push_back(make_input(make_variable("floe_test_result", result), Scope::Result, original));
   }
   return subject;
+}
+
+Values completed(const Subject& subject, Values values) {
+  for (const Size& size : subject.sizes) values[size.isl_name] = values.at(size.name);
+  for (const Kernel* kernel : {subject.original, subject.transformed}) {
+    for (const Parameter& parameter : kernel->parameters) {
+      const auto value = parameter.definition ? evaluate_at(parameter.definition, values) : std::nullopt;
+      if (value) values[parameter.variable->name] = *value;
+    }
+  }
+  return values;
 }
 
 std::optional<LvaluePath> path_of(const Expr& lvalue) {

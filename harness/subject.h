@@ -1,6 +1,6 @@
 // A region as the harness sees it: the variables that it needs, the cells behind them, and its sizes.
 #pragma once
-#include "harness/values.h"
+#include "harness/sparse_structure.h"
 
 namespace floe::harness {
 
@@ -64,7 +64,8 @@ struct Size {
 struct Footprint {
   Array array;
   isl::set all;
-  isl::set certain;  ///< Through affine accesses that do not depend on data.
+  isl::set certain;          ///< Through affine accesses that do not depend on data.
+  isl::set beyond_matrices;  ///< Without the accesses whose reach the subject's matrices decide.
 };
 
 struct Subject {
@@ -74,6 +75,7 @@ struct Subject {
   const Kernel* transformed = nullptr;
   std::vector<Input> inputs;  ///< In the order of their declarations.
   std::vector<Size> sizes;
+  std::vector<SparseStructure> matrices;
   std::vector<Footprint> footprints;
   /// Calls or assigned pointers may reach cells that no footprint shows.
   bool has_hidden_accesses = false;
@@ -85,6 +87,9 @@ struct Subject {
 
 [[nodiscard]] Subject make_subject(std::size_t index, std::string name, const Kernel& original,
                                    const Kernel& transformed);
+
+/// The sizes' values, with those that follow from them for the model's parameters.
+[[nodiscard]] Values completed(const Subject& subject, Values values);
 
 /// A subscript of an lvalue; `*p` has the subscript 0.
 struct Subscript {

@@ -113,6 +113,16 @@ double integrate(const isl::set& set, std::int64_t intervals) {
 
 }  // namespace
 
+Interval hull(const Interval& a, const Interval& b) {
+  if (a.length() <= 0) return b;
+  if (b.length() <= 0) return a;
+  return {std::min(a.first, b.first), std::max(a.end, b.end)};
+}
+
+std::int64_t floor_quotient(std::int64_t dividend, std::int64_t divisor) {
+  return (dividend / divisor) - (dividend % divisor < 0 ? 1 : 0);
+}
+
 bool is_lvalue(const Expr& expr) {
   return expr->kind == ExprKind::Variable || expr->kind == ExprKind::Index ||
          expr->kind == ExprKind::Member || (expr->kind == ExprKind::Unary && expr->text == "*");
@@ -172,6 +182,15 @@ std::optional<LinearForm> linear_form(const Expr& expr, const std::vector<std::s
   }
   if (evaluate_at(expr, values) != expected) return {};
   return form;
+}
+
+Interval range_over(const LinearForm& form, const isl::set& points) {
+  isl::aff value = points.space().zero_aff_on_domain().add_constant(form.constant);
+  for (int d = 0; d < rank_of(points); d++) {
+    const isl::val coefficient(points.ctx(), form.coefficients[d]);
+    value = isl::manage(isl_aff_set_coefficient_val(value.release(), isl_dim_in, d, coefficient.copy()));
+  }
+  return {points.min_val(value).num_si(), points.max_val(value).num_si() + 1};
 }
 
 isl::set instantiate(isl::set set, const Values& values) {

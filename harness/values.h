@@ -9,6 +9,20 @@ namespace floe::harness {
 /// Integers by the C text of their lvalue, and by their name in isl.
 using Values = std::map<std::string, std::int64_t>;
 
+/// The subscripts `first` <= s < `end`.
+struct Interval {
+  std::int64_t first = 0;
+  std::int64_t end = 0;
+
+  [[nodiscard]] std::int64_t length() const { return end - first; }
+};
+
+/// The shortest that holds both.
+[[nodiscard]] Interval hull(const Interval& a, const Interval& b);
+
+/// For a positive divisor.
+[[nodiscard]] std::int64_t floor_quotient(std::int64_t dividend, std::int64_t divisor);
+
 /// Whether the expression names a cell: a variable, an element, a member or what a pointer leads to.
 [[nodiscard]] bool is_lvalue(const Expr& expr);
 /// The expression without the integer conversions and casts around it.
@@ -28,6 +42,10 @@ struct LinearForm {
 /// The expression in terms of `unknowns`, if it is linear in them once the rest have their `values`.
 [[nodiscard]] std::optional<LinearForm> linear_form(const Expr& expr,
                                                     const std::vector<std::string>& unknowns, Values values);
+
+/// Its values over a bounded set without parameters, whose coordinates are its first unknowns. The rest are
+/// 0.
+[[nodiscard]] Interval range_over(const LinearForm& form, const isl::set& points);
 
 /// The set without parameters: those in `values` are fixed, and the others may be anything.
 [[nodiscard]] isl::set instantiate(isl::set set, const Values& values);

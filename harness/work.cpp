@@ -1,5 +1,8 @@
 #include "harness/work.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "ast/rewrite.h"
 #include "polyhedral/isl.h"
 #include "polyhedral/nest.h"
@@ -29,6 +32,16 @@ bool has_loop(const Stmt& body) {
       body, [](const Stmt& stmt) { return stmt->kind == StmtKind::For || stmt->kind == StmtKind::DoWhile; });
 }
 
+/// 0 if the matrices do not decide them.
+double cells_reached(const Array& array, const SparseData& sparse) {
+  double cells = 1;
+  for (const Subscript& subscript : path_of(array->element).value_or(LvaluePath()).subscripts) {
+    const auto reach = sparse.reaches.find(subscript.path);
+    cells *= reach == sparse.reaches.end() ? 0 : static_cast<double>(reach->second.length());
+  }
+  return cells;
+}
+
 }  // namespace
 
 double count_instances(const Subject& subject, const Values& values) {
@@ -40,27 +53,36 @@ double count_instances(const Subject& subject, const Values& values) {
   return instances;
 }
 
-double count_operations(const Subject& subject, const Values& values) {
+double count_operations(const Subject& subject, const Values& values, const SparseData& sparse) {
   double total = 0;
   bool is_known = true;
   for_each_statement(subject.original->body, [&](const Statement& statement) {
     int operations = 0;
     visit_exprs(statement.body, [&](const Expr& expr) { operations += operations_of(expr); });
     if (operations == 0) return;
-    const isl::set instances = instantiate(statement.domain, values);
+    isl::set instances = instantiate(statement.domain, values);
+    double trips = 1;
+    for (int d = rank_of(instances); d-- > 0;) {
+      if (!sparse.trips_in_row.contains(statement.counters[d])) continue;
+      trips *= sparse.trips_in_row.at(statement.counters[d]);
+      instances = isl::manage(isl_set_project_out(instances.release(), isl_dim_set, d, 1));
+    }
     is_known = is_known && is_bounded(instances) && !has_loop(statement.body);
-    if (is_known) total += operations * count_points(instances, Accuracy::Fine);
+    if (is_known) total += operations * trips * count_points(instances, Accuracy::Fine);
   });
-  return is_known ? total : 0;
+  return is_known ? std::round(total) : 0;
 }
 
-double count_bytes(const Subject& subject, const Values& values) {
+double count_bytes(const Subject& subject, const Values& values, const SparseData& sparse) {
   double total = 0;
   for (const Footprint& footprint : subject.footprints) {
     if (footprint.array->rank() == 0) continue;
-    const isl::set cells = instantiate(footprint.all, values);
+    const isl::set cells =
+        instantiate(sparse.sizes.empty() ? footprint.all : footprint.beyond_matrices, values);
     if (!is_bounded(cells)) return 0;
-    total += count_points(cells, Accuracy::Fine) * static_cast<double>(footprint.array->element->type->bytes);
+    const double gathered = is_bounded(footprint.all) ? 0 : cells_reached(footprint.array, sparse);
+    total += std::max(count_points(cells, Accuracy::Fine), gathered) *
+             static_cast<double>(footprint.array->element->type->bytes);
   }
   return total;
 }
