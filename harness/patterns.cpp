@@ -1,6 +1,7 @@
 #include "harness/patterns.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <random>
 
@@ -11,6 +12,9 @@ constexpr std::int64_t kBlock = 3;
 constexpr std::int64_t kLongestShortRow = 13;
 /// More than a thread's share of the entries, a tile of them, or what a byte counts.
 constexpr std::int64_t kLongRow = 4099;
+
+/// So many that a few thousand rows of random values overflow a table of distinct ones.
+constexpr std::array kBands = {-41, -18, -17, -16, -5, -2, -1, 0, 1, 3, 4, 16, 17, 18, 41};
 
 class MatrixMaker {
  public:
@@ -90,7 +94,7 @@ class MatrixMaker {
       case Pattern::EvenRows:
         return add_scattered(6);
       case Pattern::Banded:
-        for (const std::int64_t distance : {-17, -2, -1, 0, 1, 3, 17}) add(row_ + distance);
+        for (const std::int64_t distance : kBands) add(row_ + distance);
         return;
       case Pattern::Blocks:
         return add_blocks(scattered_blocks());

@@ -24,10 +24,7 @@ bool any_matrix(const Subject& subject, const std::function<bool(const SparseStr
 
 std::vector<Goal> row_goals(const Subject& subject, std::int64_t rows) {
   std::vector<Goal> goals;
-  for (const SparseStructure& matrix : subject.matrices) {
-    const std::int64_t most = std::min(countable(matrix, Along::Columns), countable(matrix, Along::Entries));
-    goals.push_back({row_count(matrix), matrix.is_square() ? std::min(rows, most) : rows});
-  }
+  for (const SparseStructure& matrix : subject.matrices) goals.push_back({row_count(matrix), rows});
   return goals;
 }
 
@@ -179,6 +176,7 @@ std::vector<NamedWish> matrices_to_check(const Subject& subject) {
       {"few values", {kManyRows + 1, 0, {.distinct_values = 7}, with_values}, true}};
   if (!std::ranges::all_of(subject.matrices, &SparseStructure::is_square)) {
     wishes.push_back({"wide", {.rows = 29, .columns = 211}});
+    wishes.push_back({"wider than 16 bits", {301, 100'003, {Pattern::EvenRows}}});
     wishes.push_back({"narrow", {.rows = 211, .columns = 7}});
     wishes.push_back({"narrow, banded", {.rows = 301, .columns = 283, .look = {Pattern::Banded}}});
   }
@@ -244,6 +242,9 @@ Trial SparseTrials::filled(Trial trial, const Values& pinned) const {
 }
 
 Trial SparseTrials::made_up(MatrixWish wish, const Budget& budget, const Values& pinned) const {
+  // Narrow integers must be able to number the diagonal.
+  for (const SparseStructure& matrix : subject_.matrices)
+    wish.rows = std::min({wish.rows, countable(matrix, Along::Columns), countable(matrix, Along::Entries)});
   for (Values previous;; wish.rows /= 2) {
     const Values values = with_rows(wish.rows, pinned);
     const Trial trial = with_given_room(

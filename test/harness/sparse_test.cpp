@@ -91,6 +91,7 @@ TEST(SparseCheck, SeesPaddingThatMultipliesInfinityByZero) {
 TEST(SparseCheck, LetsConjugateGradientsConverge) {
   const CheckReport report = check_recipe(R"(
     void f(int n, int *p, int *c, double *a, double *x, double *r, double *d, double *q) {
+    #pragma scop
       double rr = 0;
       for (int k = 0; k < n; k++) { d[k] = r[k]; rr += r[k] * r[k]; }
       while (rr > 1e-9) {
@@ -104,6 +105,7 @@ TEST(SparseCheck, LetsConjugateGradientsConverge) {
         for (int k = 0; k < n; k++) d[k] = r[k] + next / rr * d[k];
         rr = next;
       }
+    #pragma endscop
     })",
                                           R"(unroll("j", 2))");
   EXPECT_THAT(report, Passes());
