@@ -80,6 +80,11 @@ class Contractor {
     if (is_new) {
       const int deepest = static_cast<int>(statement.transform.size());
       const isl::map copies = copy_of(box_of(statement, array_)).intersect_params(kernel_.context);
+      // A sparse nest has its tiles among its counters. Their strides would be lost with them.
+      const auto simplified = [&](const isl::map& map) {
+        return floe::simplified(statement.bounds.empty() ? map
+                                                         : isl::manage(isl_map_compute_divs(map.copy())));
+      };
       by_depth.push_back(
           simplified(loop_values(statement, deepest).reverse().apply_range(copies).detect_equalities()));
       for (int last = deepest - 1; last >= 0; --last)

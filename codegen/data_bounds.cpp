@@ -23,6 +23,13 @@ isl::map counter_at(const Statement& statement, int counter, int depth) {
 /// The least depth, from `least` on, at which the loops around the statement determine a counter.
 int depth_that_fixes(const Statement& statement, int counter, int least) {
   const int deepest = static_cast<int>(statement.transform.size());
+  const auto has_counter = [&](const isl::pw_aff& value) {
+    return isl_pw_aff_involves_dims(value.get(), isl_dim_in, counter, 1) == isl_bool_true;
+  };
+  // A loop of one trip, such as a peeled one, still holds its own bounds.
+  const auto own = std::ranges::find_if(statement.transform, has_counter);
+  if (own != statement.transform.end())
+    least = std::max(least, static_cast<int>(own - statement.transform.begin()) + 1);
   while (least < deepest && !counter_at(statement, counter, least).is_single_valued()) ++least;
   return least;
 }

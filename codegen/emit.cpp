@@ -10,6 +10,7 @@
 
 #include "ast/build.h"
 #include "codegen/first_touch.h"
+#include "codegen/inspection.h"
 #include "codegen/plan.h"
 #include "codegen/region_code.h"
 #include "polyhedral/isl.h"
@@ -136,7 +137,8 @@ std::vector<RegionText> generate_regions(const Program& program, const std::stri
   const std::string& bytes = source.text->bytes;
   std::vector<RegionText> regions;
   std::set<std::string> printed;
-  for (const Kernel& kernel : program.transformed) {
+  for (const Kernel& transformed : program.transformed) {
+    const Kernel kernel = with_copies_placed(transformed);
     const Location& location = kernel.region->location;
     RegionText& text = regions.emplace_back(RegionText{"", bytes.substr(location.offset, location.length)});
     if (kernel.history.empty()) continue;

@@ -1,6 +1,7 @@
 #include "codegen/inspection.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "ast/build.h"
 #include "ast/print.h"
@@ -76,12 +77,22 @@ bool go_together(const Branches& a, const Branches& b) {
   });
 }
 
-bool is_needed(const Kernel& kernel, const Variable& array, const Branches& within) {
-  return std::ranges::any_of(placements(kernel.body), [&](const Placement& place) {
+std::vector<Branches> branches_that_read(const Kernel& kernel, const Variable& array) {
+  std::vector<Branches> readers;
+  for_each_statement(kernel.body, [&](const Statement& statement) {
     const auto reads_it = [&](const Access& access) { return access.array->root == array; };
-    return std::ranges::any_of(place.statement->accesses, reads_it) &&
-           go_together(within, branches_of(kernel, *place.statement));
+    const auto limits_it = [&](const Bound& bound) { return mentions(bound.value, array); };
+    if (std::ranges::any_of(statement.accesses, reads_it) || std::ranges::any_of(statement.bounds, limits_it))
+      readers.push_back(branches_of(kernel, statement));
   });
+  return readers;
+}
+
+bool is_needed(const Kernel& kernel, const Variable& array, const Branches& within) {
+  std::vector<Branches> readers = branches_that_read(kernel, array);
+  for (const InspectorStep& step : kernel.inspector->steps)
+    if (step.update && step.copied != array && mentions(step.update, array)) readers.push_back(step.within);
+  return std::ranges::any_of(readers, [&](const Branches& reader) { return go_together(within, reader); });
 }
 
 Expr format_within(const Inspector& inspector, const Branches& within, const std::string& so_far) {
@@ -99,6 +110,28 @@ Expr format_within(const Inspector& inspector, const Branches& within, const std
 }
 
 }  // namespace
+
+Kernel with_copies_placed(Kernel kernel) {
+  if (!kernel.inspector) return kernel;
+  Inspector inspector = *kernel.inspector;
+  // Later steps read what earlier ones have copied.
+  for (std::size_t number = inspector.steps.size(); number-- > 0;) {
+    const Variable array = inspector.steps[number].copied;
+    if (!array) continue;
+    std::vector<Branches> readers = branches_that_read(kernel, array);
+    for (const InspectorStep& later : inspector.steps | std::views::drop(number + 1))
+      if (mentions(block(later.parts), array)) readers.push_back(later.within);
+    if (readers.empty()) {
+      inspector.steps.erase(inspector.steps.begin() + static_cast<long>(number));
+      continue;
+    }
+    Branches& shared = inspector.steps[number].within = readers.front();
+    for (const Branches& reader : readers)
+      shared.erase(std::ranges::mismatch(shared, reader).in1, shared.end());
+  }
+  kernel.inspector = std::make_shared<const Inspector>(std::move(inspector));
+  return kernel;
+}
 
 Stmt declare_results(const Inspector& inspector) {
   std::vector<Stmt> code{declare(inspector.memory, constant("{0}", inspector.memory->type))};

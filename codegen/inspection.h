@@ -4,6 +4,9 @@
 
 namespace floe {
 
+/// Moves each step that only copies an array to the branch that needs it.
+[[nodiscard]] Kernel with_copies_placed(Kernel kernel);
+
 /// Declares the inspector's memory and results, as empty.
 [[nodiscard]] Stmt declare_results(const Inspector& inspector);
 /// Runs the steps, and settles each choice on its first branch whose steps all succeed.

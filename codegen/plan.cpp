@@ -15,6 +15,7 @@
 #include "codegen/outside.h"
 #include "codegen/plan_memory.h"
 #include "codegen/region_code.h"
+#include "polyhedral/spans.h"
 
 namespace floe {
 namespace {
@@ -65,6 +66,22 @@ void {name}_free({name}_plan *{plan});
 )";
 
 Stmt store(const Expr& target, const Expr& value) { return evaluate(assign("=", target, value)); }
+
+/// Adds the arrays, reached from `roots`, whose elements the expression reads rather than takes the address
+/// of.
+void add_loaded_arrays(const Expr& expr, const std::set<Variable>& roots, std::set<std::string>& names,
+                       bool is_read = true) {
+  if (!expr) return;
+  if (is_read && expr->kind == ExprKind::Index && roots.contains(root_variable(expr))) {
+    const std::string text = to_c(expr->operands[0]);
+    names.insert(text.substr(0, text.find('[')));
+  }
+  const bool takes_addresses =
+      (expr->kind == ExprKind::Unary && expr->text == "&") || (expr->callee && expr->type == span_type());
+  for (const Expr& operand : expr->operands)
+    add_loaded_arrays(operand, roots, names,
+                      !takes_addresses && !(expr->kind == ExprKind::Index && operand == expr->operands[0]));
+}
 
 /// A name that only starts with the helpers' prefix, which the printer keeps apart from the program's.
 Expr plan_pointer() { return verbatim("floe_plan", pointer_to(void_type()), {}); }
@@ -178,14 +195,24 @@ std::string Plan::definition(const PrintStyle& style) const {
 
 std::string Plan::contract() const {
   const std::string& name = region_.function.name;
-  std::set<std::string> values;
-  for (const std::string& array : inspector_.values)
-    if (!std::ranges::contains(inspector_.results, array, &VariableNode::name)) values.insert(array);
-  return fmt::format(
-      "// {0}_execute does what {0} does, for a matrix with the pattern that {0}_inspect saw.\n{1}", name,
-      values.empty() ? ""
-                     : fmt::format("// The plan holds a copy of {1}: call {0}_update after a change there.\n",
-                                   name, fmt::join(values, " and ")));
+  std::set<std::string> pattern;
+  for (const InspectorStep& step : inspector_.steps)
+    visit_stmts(block(step.parts), [&](const Stmt& stmt) {
+      for (const Expr& expr : {stmt->value, stmt->condition, stmt->limit})
+        add_loaded_arrays(expr, inputs_, pattern);
+    });
+  std::set<std::string> values = inspector_.values;
+  std::erase_if(values, [&](const std::string& array) {
+    return std::ranges::contains(inspector_.results, array, &VariableNode::name);
+  });
+  for (const std::string& array : values) pattern.erase(array);
+  std::string text = fmt::format(
+      "// {0}_execute does what {0} does, as long as {1} as {0}_inspect saw them.\n", name,
+      pattern.empty() ? "the sizes are" : fmt::format("the sizes and {} are", fmt::join(pattern, " and ")));
+  if (!values.empty())
+    text += fmt::format("// The plan holds a copy of {}: call {}_update after a change there.\n",
+                        fmt::join(values, " and "), name);
+  return text;
 }
 
 PlanText Plan::text(const SourceFile& source, const PrintStyle& region_style,

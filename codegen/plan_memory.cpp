@@ -20,20 +20,25 @@ static inline int floe_int(floe_memory *memory_, long value_) {
   if (value_ != (int)value_) floe_fail(memory_, "an index of the matrix needs more than 32 bits");
   return (int)value_;
 }
-// Zeros that start on a cache line. Faults on small pages would be most of a large inspector's time.
+// Room that starts on a cache line. Small pages would cost a large block many faults and TLB misses, so
+// it gets whole huge pages, where Linux gives them on request.
 static inline void *floe_take(floe_memory *memory_, long count_, long size_) {
   if (floe_int(memory_, count_) < 0 || floe_obstacle(memory_)) return 0;
-  floe_block *block_ = __builtin_calloc(1, sizeof *block_ + 64 + count_ * size_);
+  const long unit_ = count_ * size_ < 1 << 23 ? 64 : 1 << 21, bytes_ = (count_ * size_ + unit_ - 1) & -unit_;
+  floe_block *block_ = __builtin_malloc(sizeof *block_ + unit_ + (unit_ > 64 ? bytes_ : count_ * size_));
   if (!block_) return floe_fail(memory_, "out of memory"), (void *)0;
-  char *data_ = (char *)(block_ + 1) + (-(__UINTPTR_TYPE__)(block_ + 1) & 63);
+  char *data_ = (char *)(block_ + 1) + (-(__UINTPTR_TYPE__)(block_ + 1) & (unit_ - 1));
 #ifdef __linux__
   int madvise(void *, __SIZE_TYPE__, int);
-  const long skipped_ = -(__UINTPTR_TYPE__)data_ & 65535, huge_pages_ = 14;
-  if (count_ * size_ >= 1 << 22) madvise(data_ + skipped_, (count_ * size_ - skipped_) & -65536, huge_pages_);
+  if (unit_ > 64) madvise(data_, bytes_, 14 /* MADV_HUGEPAGE */);
 #endif
   *block_ = (floe_block){memory_->blocks_, data_, memory_->count_++};
   memory_->blocks_ = block_;
   return data_;
+}
+static inline void *floe_take_zeros(floe_memory *memory_, long count_, long size_) {
+  void *data_ = floe_take(memory_, count_, size_);
+  return data_ ? __builtin_memset(data_, 0, count_ * size_) : 0;
 }
 // Frees the block that holds `data_`, and those from the `first_` on.
 static inline void floe_release(floe_memory *memory_, const void *data_, long first_) {

@@ -4,10 +4,6 @@
 
 #include <algorithm>
 
-#include "ast/build.h"
-#include "ast/index.h"
-#include "codegen/plan_memory.h"
-#include "inspector/entries.h"
 #include "inspector/prepare.h"
 #include "inspector/step.h"
 #include "polyhedral/dependences.h"
@@ -51,8 +47,7 @@ bool is_untouched_rest(const Kernel& kernel, Inspector& inspector, int loop, con
   });
   return !around.empty() &&
          around.back().number + 1 == std::ssize(choice_of(inspector, around.back()).names) &&
-         choice_of(inspector, around.back()).names.back().empty() &&
-         users == std::ssize(placements_in(kernel, loop)) &&
+         !choice_of(inspector, around.back()).is_closed && users == std::ssize(placements_in(kernel, loop)) &&
          std::ranges::none_of(inspector.steps, lies_in_it, &InspectorStep::within) &&
          std::ranges::none_of(inspector.choices, lies_in_it, &Choice::within);
 }
@@ -67,22 +62,6 @@ Loop copy_where(Kernel& kernel, Loop loop, const isl::set& parameters, bool is_n
     if (is_new) statement.id = identities[statement.id];
   });
   return std::move(*nodes.front().loop());
-}
-
-/// Code that adds the iterations of the first `depth` loops around the statement, outer free ones aside.
-Stmt count_iterations(const Kernel& kernel, const Placement& place, int loop_depth, int depth,
-                      const Variable& count) {
-  const Statement& statement = *place.statement;
-  const Positions counters = entry_counters(statement, nullptr, {statement.transform[loop_depth]});
-  const Entries entries = Entries::of(kernel, place, counters);
-  std::vector<isl::pw_aff> functions;
-  std::vector<std::string> names;
-  for (int outer = 0; outer < depth; ++outer) {
-    if (!std::ranges::includes(counters, counters_in(statement.transform[outer]))) continue;
-    functions.push_back(entries.function(statement, statement.transform[outer]));
-    names.push_back(place.loops[outer]->name);
-  }
-  return Groups(kernel, entries, functions, names).for_each(increment(count));
 }
 
 }  // namespace
@@ -124,38 +103,16 @@ Transformed enter_branch(Kernel kernel, const Selection& loop, const std::string
     parameters = parameters.intersect(
         parameter_function(0, each.choice->name).eq_set(constant_function(0, each.number)).params());
   kernel.focus.push_back(parameters);
-  if (!name.empty()) choice_of(*own_inspector(kernel), around.back()).names[around.back().number] = name;
+  const auto inspector = own_inspector(kernel);
+  Choice& choice = choice_of(*inspector, around.back());
+  if (!name.empty()) choice.names[around.back().number] = name;
+  choice.is_closed = choice.is_closed || around.back().number + 1 == std::ssize(choice.names);
   return {std::move(kernel)};
 }
 
 Transformed leave_branch(Kernel kernel) {
   if (kernel.focus.empty()) throw Refusal("no branch has been entered");
   kernel.focus.pop_back();
-  return {std::move(kernel)};
-}
-
-Transformed expect_trips(Kernel kernel, const Selection& loop, const TripRange& range) {
-  require_changeable(kernel, loop);
-  prepare_inspection(kernel);
-  for (const int piece : loop) {
-    const Placement place = placements_in(kernel, piece).front();
-    const int depth = depth_of(kernel, piece);
-    const std::string& name = place.loops[depth]->name;
-    StepBuilder step(kernel, *place.statement, fmt::format("Count the iterations of loop {}.", name));
-    const Variable trips = make_variable("trips", index_type());
-    const Variable runs = make_variable("runs", index_type());
-    const auto check = [&](const char* relation, std::int64_t limit, const char* fault) {
-      const Expr is_outside =
-          index_binary(relation, reference(trips), index_multiply(integer(limit), reference(runs)));
-      return limit > 0
-                 ? if_then(is_outside, fail(step.memory(), fmt::format("loop {} is too {}", name, fault)))
-                 : nullptr;
-    };
-    step.then({declare(trips, integer(0)), declare(runs, integer(range.is_total ? 1 : 0)),
-               count_iterations(kernel, place, depth, depth + 1, trips),
-               range.is_total ? nullptr : count_iterations(kernel, place, depth, depth, runs),
-               check("<", range.least, "short"), check(">", range.most, "long")});
-  }
   return {std::move(kernel)};
 }
 

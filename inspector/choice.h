@@ -14,13 +14,4 @@ namespace floe {
 [[nodiscard]] Transformed enter_branch(Kernel kernel, const Selection& loop, const std::string& name);
 [[nodiscard]] Transformed leave_branch(Kernel kernel);
 
-struct TripRange {
-  std::int64_t least = 0;
-  std::int64_t most = 0;  ///< 0 for no limit.
-  bool is_total = false;  ///< Rather than the mean over the loop's runs.
-};
-
-/// Has the inspector give up unless the loop's number of iterations is in the range.
-[[nodiscard]] Transformed expect_trips(Kernel kernel, const Selection& loop, const TripRange& range);
-
 }  // namespace floe

@@ -135,7 +135,8 @@ Entries Entries::of(const Kernel& kernel, const Placement& place, const Position
   const Statement& statement = *place.statement;
   Entries entries{{}, statement.domain.apply(selection_of(statement, counters)), {}, {}};
   for (const Branch& branch : branches_of(kernel, statement))
-    entries.points = entries.points.project_out_param(branch.choice->name);
+    entries.points = entries.points.project_out_param(
+        isl::manage(isl_id_alloc(isl_context().get(), branch.choice->name.c_str(), nullptr)));
   entries.points = entries.points.coalesce();
   for (const int counter : counters) {
     entries.counters.push_back(statement.counters[counter]);
@@ -194,6 +195,13 @@ Expr Groups::number() const {
     number = index_add(number, index);
   }
   return number;
+}
+
+Expr Groups::value_in_group(const isl::pw_aff& function) const {
+  IslNames names = names_of(blank_.parameters);
+  for (const Variable& value : values_) names[value->name] = reference(value);
+  const isl::set group = with_values(entries_.points, functions_, values_);
+  return value_expr(function.gist(group).intersect_domain(group), names, entries_.counters);
 }
 
 Stmt Groups::for_each(const Stmt& body, const Threading& threading, bool backwards) const {

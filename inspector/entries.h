@@ -57,6 +57,9 @@ class Groups {
   /// ragged loops among them do.
   [[nodiscard]] Expr number() const;
 
+  /// A function of the entries, simplified for use in a group.
+  [[nodiscard]] Expr value_in_group(const isl::pw_aff& function) const;
+
   [[nodiscard]] Stmt for_each(const Stmt& body, const Threading& threading = {},
                               bool backwards = false) const;
   /// For use in a group.

@@ -8,10 +8,12 @@
 
 #include "ast/build.h"
 #include "ast/index.h"
+#include "inspector/empty_slots.h"
 #include "inspector/loads.h"
 #include "inspector/recount.h"
 #include "polyhedral/isl.h"
 #include "polyhedral/isl_expr.h"
+#include "polyhedral/overlap.h"
 #include "polyhedral/storage.h"
 #include "transforms/affine/editing.h"
 
@@ -116,10 +118,10 @@ class StatementMover {
     statement_.bounds = new_bounds();
     statement_.guards.append_range(shared_.guards);
     for (const auto& [number, array] : copied) replace_access(statement_, number, read_slot(array));
-    prune_accesses(statement_);
     for (int k = 0; k < std::ssize(old_.counters); ++k)
       if (is_used(old_.counters[k])) replace_counter(statement_, old_.counters[k], old_counter(k));
-    if (is_padded()) skip_empty_slots();
+    if (is_padded()) skip_empty_slots(statement_, empty_slots());
+    prune_accesses(statement_);
     return statement_;
   }
 
@@ -193,31 +195,32 @@ class StatementMover {
     std::vector<Copied> copied;
     for (const Access& access : old_.accesses) {
       if (!shared_.loads.belongs_to_entry(old_, access, lost_)) continue;
-      const bool is_index = is_subscript(old_, access);
-      const std::string& name = access.array->name;
-      const bool is_value =
-          !is_index && (access.array->kind != ArrayKind::Inspected || !is_integer(access.lvalue->type));
-      copied.emplace_back(
-          &access - old_.accesses.data(),
-          shared_.slots.copy_of(spelt_out(old_, access.lvalue), name, is_index, is_value ? name : ""));
+      copied.emplace_back(&access - old_.accesses.data(),
+                          shared_.slots.copy_of(spelt_out(old_, access.lvalue), access.array->name,
+                                                is_subscript(old_, access)));
     }
     return copied;
   }
 
-  Expr read_slot(const Array& array) {
+  [[nodiscard]] isl::pw_aff lane_offset(const Lane& lane) const {
     std::vector<isl::pw_aff> values;
     for (const int position : position_)
       values.push_back(position < 0 ? constant_function(rank_, 0) : coordinate(rank_, position));
+    return lane.moves_with_key ? values[lane.depth] : layout_.offset(lane, values);
+  }
+
+  Expr read_slot(const Array& array) {
     std::vector<isl::pw_aff> subscripts{coordinate(rank_, slot_position())};
-    for (const Lane& lane : layout_.lanes)
-      subscripts.push_back(lane.moves_with_key ? values[lane.depth] : layout_.offset(lane, values));
+    for (const Lane& lane : layout_.lanes) subscripts.push_back(lane_offset(lane));
     return read_inspected(shared_.kernel, statement_, array, subscripts);
   }
 
   [[nodiscard]] bool is_used(const Variable& counter) const {
-    return mentions(statement_.body, counter) ||
-           std::ranges::any_of(statement_.accesses,
-                               [&](const Access& access) { return mentions(access.lvalue, counter); });
+    Statement pruned = statement_;
+    prune_accesses(pruned);
+    return mentions(pruned.body, counter) || std::ranges::any_of(pruned.accesses, [&](const Access& access) {
+             return mentions(access.lvalue, counter);
+           });
   }
 
   Expr old_counter(int counter) {
@@ -274,37 +277,62 @@ class StatementMover {
     return bounds;
   }
 
-  /// An empty slot has a neighbour's indices, so a vector may load through them whether or not it uses the
-  /// value.
-  void skip_empty_slots() {
-    SureLoads own;
-    own.add(statement_);
-    for (Access& access : statement_.accesses) {
-      const auto is_lane = [&](const Lane& lane) {
-        return mentions(access.lvalue, counters_[position_[lane.depth]]);
-      };
-      const auto is_unpadded = [&](const Expr& part) {
-        if (part->kind != ExprKind::Access) return false;
-        return statement_.accesses[part->value].array->kind != ArrayKind::Inspected ||
-               !is_padded_index(part->value);
-      };
+  EmptySlots empty_slots() {
+    EmptySlots slots{read_slot(shared_.slots.presence()), {}};
+    for (const Lane& lane : layout_.lanes) slots.lanes.push_back(counters_[position_[lane.depth]]);
+    const auto dense = std::ranges::find(old_.bounds, Bound::Kind::Value, &Bound::kind);
+    for (const Access& access : old_.accesses) {
       if (!access.lvalue || access.writes || access.array->kind == ArrayKind::Temporary ||
-          !own.cover(statement_, node_of(statement_, access)) ||
-          std::ranges::any_of(layout_.lanes, is_lane) || contains(access.lvalue, is_unpadded) || !is_whole())
+          !shared_.loads.sure().cover(old_, node_of(old_, access)))
         continue;
-      ExprNode lvalue = *access.lvalue;
-      lvalue.is_speculable = true;
-      access.lvalue = make_expr(std::move(lvalue));
+      slots.sure.insert(&access - old_.accesses.data());
+      if (dense != old_.bounds.end() && runs_along(access, dense->counter))
+        slots.dense.insert(&access - old_.accesses.data());
     }
-    statement_.body = if_then(read_slot(shared_.slots.presence()), statement_.body);
+    if (!slots.dense.empty()) slots.is_inside = lies_between_entries(dense->counter);
+    if (!slots.is_inside) slots.dense.clear();
+    return slots;
   }
 
-  [[nodiscard]] bool is_padded_index(std::int64_t number) const {
-    return statement_.accesses[number].array->rank() == std::ssize(layout_.lanes) + 1;
+  /// Whether the counter alone, of the entries', moves the address, and no thread stores there meanwhile.
+  [[nodiscard]] bool runs_along(const Access& access, const Variable& dense) const {
+    const Expr load = spelt_out(old_, access.lvalue);
+    const auto is_other = [&](const Variable& counter) {
+      return counter != dense && mentions(load, counter);
+    };
+    const auto stores_to_it = [&](const Placement& place) {
+      return std::ranges::any_of(place.statement->accesses, [&](const Access& other) {
+        return other.writes && other.array == access.array;
+      });
+    };
+    const auto rows = std::ranges::find_if(layout_.parts, [](Part part) { return part != Part::Free; });
+    return follows(access, dense) && access.array->row_rank == 0 &&
+           !has_alias(shared_.kernel, access.array) && equal(load, access.lvalue) &&
+           std::ranges::none_of(layout_.entries.counters, is_other) &&
+           std::ranges::none_of(placements_in(shared_.kernel, layout_.path[rows - layout_.parts.begin()]->id),
+                                stores_to_it);
   }
-  /// Whether the statement runs for every entry, so that a neighbour makes the same loads.
-  [[nodiscard]] bool is_whole() const {
-    return statement_.body->kind != StmtKind::If || old_.body->kind == StmtKind::If;
+
+  /// Null unless the counter is linear in the lanes.
+  Expr lies_between_entries(const Variable& dense) {
+    const int counter = positions_of(old_, {dense})[0];
+    if (!counter_map(counter).is_single_valued()) return nullptr;
+    Expr least = old_counter(counter);
+    Expr greatest = least;
+    for (const Lane& lane : layout_.lanes) {
+      const Variable& own = counters_[position_[lane.depth]];
+      const auto factor = index_coefficient(least, own);
+      if (!factor) return nullptr;
+      const Expr first =
+          index_subtract(reference(own), value_expr(lane_offset(lane).gist(statement_.domain),
+                                                    names_of(shared_.kernel.parameters), counters_));
+      const Expr last = index_add(first, index_add(lane.extent, -1));
+      least = substitute_index(least, own, *factor > 0 ? first : last);
+      greatest = substitute_index(greatest, own, *factor > 0 ? last : first);
+    }
+    const auto [low, high] = shared_.slots.sampled_range(dense);
+    return binary("&&", index_binary(">=", least, reference(low)),
+                  index_binary("<=", greatest, reference(high)));
   }
 
   Shared& shared_;
@@ -380,6 +408,26 @@ class ExecutorBuilder {
   std::vector<Placement> inside_;
 };
 
+/// The lists of a group have different keys. So what the groups and the key kept apart, such as `y[k]` in a
+/// transposed product, the groups and the item do.
+void separate_lists(const Kernel& kernel, const Layout& layout, Nodes& nests) {
+  std::vector<int> depths = layout.depths(Part::Group);
+  depths.push_back(layout.key_depth);
+  const auto position = [&](const Statement& statement) {
+    std::vector<isl::pw_aff> values;
+    for (const int depth : depths) values.push_back(statement.transform[depth]);
+    return tuple_map(rank_of(statement.domain), values);
+  };
+  const std::vector<Placement> before = placements_in(kernel, layout.path[layout.key_depth]->id);
+  const auto same_list =
+      std::make_shared<const isl::map>(all_tuples(static_cast<int>(depths.size())).identity());
+  for_each_statement(nests, [&](Statement& statement) {
+    for (Access& access : statement.accesses)
+      if (!access.is_affine && is_kept_apart(kernel, access.array, before, position))
+        access.separations.push_back({same_list, position(statement)});
+  });
+}
+
 }  // namespace
 
 Selection build_executor(Kernel& kernel, const Layout& layout, SlotInspector& slots,
@@ -393,6 +441,7 @@ Selection build_executor(Kernel& kernel, const Layout& layout, SlotInspector& sl
     nests.append_range(ExecutorBuilder({kernel, layout, slots, recounter, loads, part}, name).build());
   }
   slots.finish();
+  if (layout.form == Form::Lists) separate_lists(kernel, layout, nests);
   Selection made;
   for_each_loop(nests, [&](const LoopPath& path) {
     const Loop* counted = layout.form == Form::Sequence ? layout.path.back() : layout.path[layout.key_depth];

@@ -148,11 +148,25 @@ Expr position_in_row(const Kernel& kernel, const Layout& layout) {
   const Expr counter = reference(entries.counters[last]);
   for (const Bound& bound : entries.bounds)
     if (bound.counter == entries.counters[last] && (bound.kind == Bound::Kind::End) == is_descending)
-      return is_descending ? index_subtract(bound.value, counter) : index_subtract(counter, bound.value);
+      return is_descending ? index_subtract(bound.value, index_add(counter, 1))
+                           : index_subtract(counter, bound.value);
   const isl::map row = as_relation(entries.points, last);
   const Expr start =
       entries.value(kernel, extended(is_descending ? greatest_output(row, 0) : least_output(row, 0), 1));
   return is_descending ? index_subtract(start, counter) : index_subtract(counter, start);
+}
+
+/// Whether each row has all iterations from its loop's start to its own last.
+bool has_unbroken_rows(const Entries& entries, bool is_descending) {
+  const int last = rank_of(entries.points) - 1;
+  const isl::map row = as_relation(entries.points, last);
+  const auto is_start = [&](const Bound& bound) {
+    return bound.counter == entries.counters[last] && (bound.kind == Bound::Kind::End) == is_descending;
+  };
+  const isl::map earlier = row.apply_range(
+      isl::manage((is_descending ? isl_map_lex_le : isl_map_lex_ge)(tuple_space(1).release())));
+  if (std::ranges::any_of(entries.bounds, is_start)) return earlier.is_subset(row);
+  return entries.points.n_basic_set() == 1 && last_stride(entries.points) == 1;
 }
 
 /// { entry -> entry that the inspector meets later }.
@@ -200,12 +214,13 @@ Layout plan_layout(const Kernel& kernel, int piece, Form form, const Selection& 
   if (form != Form::Blocks) return layout;
   find_lanes(kernel, layout, across);
   layout.position = position_in_row(kernel, layout);
+  layout.is_stacked = layout.position && has_unbroken_rows(layout.entries, layout.path.back()->is_descending);
   return layout;
 }
 
 void require_order_kept(const Kernel& kernel, const Layout& layout, bool separates_full_items) {
   const std::vector<int> gone = layout.depths(Part::Gone);
-  if (layout.form == Form::Blocks && (layout.position || (gone.empty() && !separates_full_items))) return;
+  if (layout.form == Form::Blocks && (layout.is_stacked || (gone.empty() && !separates_full_items))) return;
   // Lists keep the order of the source. A block may be repeated for entries that need the same slot.
   const int settled = layout.key_depth + (layout.form == Form::Sequence || separates_full_items ? 0 : 1);
   const auto moved = layout.parts.begin() + settled;

@@ -38,6 +38,7 @@ struct Layout {
   /// Where the compacted loop is itself ragged, items hold the first entries of their lanes, then the second,
   /// and so on. This counts them, and is the key.
   Expr position = {};
+  bool is_stacked = false;       ///< The positions of each lane run from 0 without a gap.
   std::vector<Lane> lanes = {};  ///< The one that changes fastest is last.
 
   /// The depths of the loops that play a part.

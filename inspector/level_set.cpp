@@ -164,7 +164,7 @@ class LevelFinder {
          })})));
     for (const Tracked& tracked : tracked_)
       for (const Variable& table : {tracked.written, tracked.read})
-        code.push_back(step_.take(table, element_count(tracked)));
+        code.push_back(step_.take_zeros(table, element_count(tracked)));
     step_.then(code);
   }
 
@@ -193,7 +193,7 @@ class LevelFinder {
                             set(at(level_of, reference(next)), level),
                             raise_to(reference(levels), index_add(level, 1)), increment(next)});
     step_.then({declare(next, integer(0)), each_.for_each(row, {}, rows_.entries.is_descending[0]),
-                step_.take(first, reference(levels)), step_.take(end, reference(levels))});
+                step_.take(first, reference(levels)), step_.take_zeros(end, reference(levels))});
     std::vector<Stmt> last{
         set(order->root, step_.call(level_routines(), "floe_order_levels", order->root->type,
                                     {reference(rows), reference(level_of), reference(count), reference(first),

@@ -71,7 +71,11 @@ class TouchFinder {
   }
 
   Stmt find() {
-    const Stmt code = in(statement_.body, true);
+    Stmt code = in(statement_.body, true);
+    if (!is_possible_) {
+      is_possible_ = tests_any_integers_ = true;
+      code = in(statement_.body, true);
+    }
     const auto is_implied = [&](const Access& access) { return !access.lvalue && chosen_(access); };
     return is_possible_ && std::ranges::none_of(statement_.accesses, is_implied) ? code : nullptr;
   }
@@ -84,9 +88,19 @@ class TouchFinder {
     return is_exact || (sure_.cover(statement_, expr) && !contains(spelt_out(statement_, expr), may_trap));
   }
 
+  /// A plan outlives changes to values and vectors, so what the inspector finds must not depend on those.
+  [[nodiscard]] bool tests_pattern(const Expr& condition) const {
+    return !contains(condition, [&](const Expr& part) {
+      if (part->type->kind == TypeKind::Floating) return true;
+      if (part->kind != ExprKind::Access) return false;
+      return !tests_any_integers_ && !is_subscript(statement_, statement_.accesses[part->value]);
+    });
+  }
+
   template <typename Part>
   Stmt either(const Expr& condition, const Part& then, const Part& otherwise, bool is_exact) {
-    const bool is_kept = is_known_early(kernel_, statement_, condition) && is_safe(condition, is_exact);
+    const bool is_kept = tests_pattern(condition) && is_known_early(kernel_, statement_, condition) &&
+                         is_safe(condition, is_exact);
     const Stmt first = in(then, is_exact && is_kept);
     const Stmt second = in(otherwise, is_exact && is_kept);
     const bool is_needed = is_kept && !(first->children.empty() && second->children.empty());
@@ -128,6 +142,7 @@ class TouchFinder {
   const std::function<Stmt(const Access&, const Expr&)>& note_;
   SureLoads sure_;
   bool is_possible_ = true;
+  bool tests_any_integers_ = false;  ///< Not only indices.
 };
 
 }  // namespace
@@ -178,6 +193,13 @@ bool is_subscript(const Statement& statement, const Access& access) {
   return access.lvalue && std::ranges::any_of(statement.accesses, [&](const Access& user) {
            return contains(user.lvalue,
                            [&](const Expr& part) { return equal(part, node_of(statement, access)); });
+         });
+}
+
+bool is_gathered(const Statement& statement, const Access& access) {
+  return access.array->kind != ArrayKind::Temporary && access.array->kind != ArrayKind::Inspected &&
+         contains(access.lvalue, [&](const Expr& part) {
+           return part->kind == ExprKind::Access && statement.accesses[part->value].array->rank() > 0;
          });
 }
 

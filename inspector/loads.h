@@ -19,6 +19,9 @@ namespace floe {
 /// Whether the statement uses the access in a subscript.
 [[nodiscard]] bool is_subscript(const Statement& statement, const Access& access);
 
+/// Whether an element of one of the program's arrays is chosen by another array's, as in `x[col[j]]`.
+[[nodiscard]] bool is_gathered(const Statement& statement, const Access& access);
+
 /// The lvalues, spelt out, that some statements read whatever the data. An inspector may read those too.
 class SureLoads {
  public:
@@ -33,7 +36,7 @@ class SureLoads {
 };
 
 /// Code that applies `note` to each chosen access that the statement may make, spelt out. It keeps the
-/// conditions that it can evaluate. Null if it cannot tell some such access's address.
+/// conditions on the pattern. Null if it cannot tell some such access's address.
 [[nodiscard]] Stmt for_each_touch(const Kernel& kernel, const Placement& place,
                                   const std::function<bool(const Access&)>& chosen,
                                   const std::function<Stmt(const Access&, const Expr&)>& note);

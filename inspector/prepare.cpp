@@ -1,6 +1,7 @@
 #include "inspector/prepare.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "ast/build.h"
 #include "ast/index.h"
@@ -19,6 +20,29 @@ namespace floe {
 namespace {
 
 using Reaches = std::map<int, std::pair<Array, Variable>>;  // By the array's identity.
+
+/// An address that steps along a row has its extremes at the row's ends. Gives the notes that only need
+/// those, for once in each row, and the others.
+std::pair<Stmt, Stmt> split_off_ends(const Entries& entries, const Stmt& notes) {
+  const int last = static_cast<int>(entries.counters.size()) - 1;
+  const auto is_of_last = [&](const Bound& bound) { return bound.counter == entries.counters[last]; };
+  if (entries.bounds.size() != 2 || !std::ranges::all_of(entries.bounds, is_of_last) ||
+      !extended(first_coordinates(entries.points, last), 1).is_subset(entries.points))
+    return {block({}), notes};
+  const Variable& counter = entries.counters[last];
+  const auto is_uneven = [&](const Expr& part) {
+    return part->kind == ExprKind::Index && !index_coefficient(part->operands[1], counter);
+  };
+  std::vector<Stmt> even;
+  std::vector<Stmt> uneven;
+  for (const Stmt& note : notes->children)
+    (note->kind == StmtKind::Expression && !contains(note->value, is_uneven) ? even : uneven).push_back(note);
+  const Expr& first = entries.bounds[0].value;
+  const Expr& end = entries.bounds[1].value;
+  const Stmt ends = block({substitute_index(block(even), counter, first),
+                           substitute_index(block(even), counter, index_add(end, -1))});
+  return {block({even.empty() ? nullptr : if_then(index_binary("<", first, end), ends)}), block(uneven)};
+}
 
 /// A pass over one statement's instances that widens the reaches. Null if it cannot be made.
 Stmt measuring_pass(const Kernel& kernel, const Placement& place, const Reaches& reaches) {
@@ -40,8 +64,17 @@ Stmt measuring_pass(const Kernel& kernel, const Placement& place, const Reaches&
     finish.push_back(extend_span(reaches.at(id).second, reference(span)));
   }
   const Entries entries = Entries::of(kernel, place, entry_counters(*place.statement, notes));
-  return section(Role::Whole,
-                 for_all_entries(kernel, entries, notes, {true, block(start), block(finish), true}));
+  const Threading threading{true, block(start), block(finish), true};
+  const auto [at_ends, at_each] = split_off_ends(entries, notes);
+  const int rows = static_cast<int>(entries.counters.size()) - 1;
+  if (at_ends->children.empty())
+    return section(Role::Whole, for_all_entries(kernel, entries, notes, threading));
+  const Groups each_row(kernel, entries, coordinates(rows + 1, 0, rows),
+                        {std::from_range, entries.counters | std::views::transform(&VariableNode::name)});
+  Stmt ends = at_ends;
+  for (int k = 0; k < rows; ++k)
+    ends = substitute_index(ends, entries.counters[k], reference(each_row.values()[k]));
+  return section(Role::Whole, each_row.for_each(block({ends, each_row.for_each_entry(at_each)}), threading));
 }
 
 /// The kernel with an inspector in place of its probe, if that can measure all that the tests need.

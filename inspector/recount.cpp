@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "ast/build.h"
 #include "ast/index.h"
@@ -46,6 +47,20 @@ Array with_copies(Kernel& kernel, const Array& array, int rank) {
 
 }  // namespace
 
+bool is_kept_apart(const Kernel& kernel, const Array& array, const std::vector<Placement>& statements,
+                   const std::function<isl::map(const Statement&)>& position) {
+  std::optional<bool> is_apart;
+  for (const Placement& a : statements) {
+    for (const Placement& b : statements) {
+      for_each_conflict(kernel, array, *a.statement, *b.statement, [&](const isl::map& pairs) {
+        is_apart = is_apart.value_or(true) &&
+                   pairs.is_subset(position(*a.statement).apply_range(position(*b.statement).reverse()));
+      });
+    }
+  }
+  return array->has_storage() && is_apart.value_or(false);
+}
+
 Recounter::Recounter(Kernel& kernel, int loop, std::vector<Variable> identity)
     : kernel_(kernel), identity_(std::move(identity)) {
   const std::vector<Placement> inside = placements_in(kernel, loop);
@@ -60,30 +75,22 @@ void Recounter::study(const Array& array, const std::vector<Placement>& inside,
   const auto identity_of = [&](const Statement& own) {
     return selection_of(own, positions_of(own, identity_));
   };
-  bool is_private = array->has_storage();
-  bool is_written = false;
-  bool is_local = array->kind == ArrayKind::Temporary;
-  isl::map copies = isl::map::empty(all_pairs(static_cast<int>(identity_.size()), array->rank()).space());
-  for (const Placement& a : inside) {
-    for (const Placement& b : all) {
-      const bool is_inside = std::ranges::contains(inside, b.statement, &Placement::statement);
-      for_each_conflict(kernel_, array, *a.statement, *b.statement, [&](const isl::map& pairs) {
-        is_written = is_written || is_inside;
-        if (!is_inside) is_local = is_local && pairs.is_empty();
-        if (is_inside && is_private)
-          is_private =
-              pairs.is_subset(identity_of(*a.statement).apply_range(identity_of(*b.statement).reverse()));
-      });
-    }
-    for (const Access& access : a.statement->accesses)
-      if (access.array == array && is_local)
-        copies = copies.unite(identity_of(*a.statement)
-                                  .intersect_domain(a.statement->domain)
-                                  .reverse()
-                                  .apply_range(access.cells));
-  }
-  if (!is_private || !is_written) return;
+  if (!is_kept_apart(kernel_, array, inside, identity_of)) return;
   private_[array] = nullptr;
+  if (array->kind != ArrayKind::Temporary) return;
+  bool is_local = true;
+  isl::map copies = isl::map::empty(all_pairs(static_cast<int>(identity_.size()), array->rank()).space());
+  for (const Placement& place : inside) {
+    const Statement& own = *place.statement;
+    for (const Placement& other : all)
+      if (!std::ranges::contains(inside, other.statement, &Placement::statement))
+        for_each_conflict(kernel_, array, own, *other.statement,
+                          [&](const isl::map& pairs) { is_local = is_local && pairs.is_empty(); });
+    for (const Access& access : own.accesses)
+      if (access.array == array)
+        copies =
+            copies.unite(identity_of(own).intersect_domain(own.domain).reverse().apply_range(access.cells));
+  }
   if (!is_local) return;
   std::vector<bool>& is_fixed = local_[array];
   for (int k = 0; k < array->expanded_rank; ++k) is_fixed.push_back(output(copies, k).is_single_valued());
@@ -203,11 +210,14 @@ void replace_access(Statement& statement, std::int64_t number, const Expr& value
 }
 
 void simplify_subscripts(Statement& statement) {
-  const auto simplified = [](const Expr& part) {
-    if (part->kind != ExprKind::Index ||
-        !contains(part->operands[1], [](const Expr& inner) { return index_within(inner) != nullptr; }))
-      return part;
-    return with_operands(part, {part->operands[0], subscript_index(part->operands[1], false)});
+  const auto is_cast = [](const Expr& part) { return index_within(part) != nullptr; };
+  const auto simplified = [&](const Expr& part) {
+    // A temporary's chosen copy has its subscripts in text.
+    if (part->kind != ExprKind::Index && part->kind != ExprKind::Verbatim) return part;
+    std::vector<Expr> operands = part->operands;
+    for (Expr& subscript : operands | std::views::drop(1))
+      if (contains(subscript, is_cast)) subscript = subscript_index(subscript, false);
+    return with_operands(part, std::move(operands));
   };
   for (Access& access : statement.accesses)
     if (access.lvalue) access.lvalue = rewrite(access.lvalue, simplified);

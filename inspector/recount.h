@@ -15,6 +15,12 @@ struct NewSpace {
   Positions identity;  ///< The new counters that tell apart what the old `identity` did.
 };
 
+/// Whether the statements write the array, and conflict in it only where `position` gives them the same
+/// tuple.
+[[nodiscard]] bool is_kept_apart(const Kernel& kernel, const Array& array,
+                                 const std::vector<Placement>& statements,
+                                 const std::function<isl::map(const Statement&)>& position);
+
 /// Keeps what was known of the arrays in a loop. Let two instances conflict in an array only if they agree in
 /// the old identity. Then they do so only if they agree in the new, and a temporary can be indexed by that.
 class Recounter {
@@ -27,8 +33,6 @@ class Recounter {
   void start_part() { successors_.clear(); }
   /// Derives the dependences of the statements that have moved, from their order in the kernel.
   void finish();
-
-  [[nodiscard]] bool is_private(const Array& array) const { return private_.contains(array); }
 
  private:
   void study(const Array& array, const std::vector<Placement>& inside, const std::vector<Placement>& all);

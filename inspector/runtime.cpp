@@ -24,11 +24,18 @@ static inline int floe_accumulate(floe_memory *memory_, int *starts_, long count
 HelperPointer group_routines() {
   return routines("floe_group", plan_memory_helper(), R"(// A thread's room for the entries of one group.
 typedef struct { long key_, number_; } floe_kind;
-typedef struct { long *keys_; floe_kind *kinds_; int *table_, *cells_; long room_, cell_room_, padding_; } floe_group;
+typedef struct { long count_, keys_[256]; int slots_, items_[2]; } floe_pattern;
+typedef struct {
+  long *keys_, room_, cell_room_, padding_;
+  floe_kind *kinds_;
+  int *table_, *cells_;
+  floe_pattern *patterns_;
+} floe_group;
 void qsort(void *, __SIZE_TYPE__, __SIZE_TYPE__, int (*)(const void *, const void *));
 static inline void floe_close(floe_group *group_) {
   __builtin_free(group_->keys_);
   __builtin_free(group_->cells_);
+  __builtin_free(group_->patterns_);
 }
 static inline int floe_open(floe_memory *memory_, floe_group *group_, long count_) {
   if (count_ == 0 || floe_obstacle(memory_)) return 0;
@@ -95,13 +102,14 @@ static inline int floe_check_padding(floe_memory *memory_, long padding_, long s
   if (padding_ > spare_) floe_fail(memory_, "the format would need too much padding");
   return padding_ <= spare_;
 }
+// What the threads that pack one matrix share: the slots that they have found, and the padding that is left.
+typedef struct { int *slots_, parts_; long lanes_, used_, spare_; } floe_packing;
 // Entries of one key share an item, unless they need the same lane of it. With two parts, the full items
 // come first. `slots_` holds the entries' lanes, and gets their slots; `items_` gets the length of each part.
-static inline void floe_pack(floe_memory *memory_, floe_group *group_, long count_, int *slots_, int *items_,
-                             int parts_, long lanes_, long *spare_) {
+static inline void floe_arrange(floe_memory *memory_, floe_group *group_, long count_, int *slots_, int *items_,
+                         int parts_, long lanes_, long spare_) {
   const long kinds_ = floe_classify(group_, count_), *kind_of_ = group_->keys_;
-  const long left_ = __atomic_load_n(spare_, __ATOMIC_RELAXED) - group_->padding_;
-  if (!floe_check_padding(memory_, kinds_ * lanes_ - count_, left_)) return;
+  if (!floe_check_padding(memory_, kinds_ * lanes_ - count_, spare_)) return;
   int *const uses_ = floe_zeros(memory_, group_, kinds_ * (lanes_ + 3));
   if (!uses_) return;
   int *const full_ = uses_ + kinds_ * lanes_, *const first_full_ = full_ + kinds_, *const first_rest_ = first_full_ + kinds_;
@@ -124,17 +132,51 @@ static inline void floe_pack(floe_memory *memory_, floe_group *group_, long coun
     slots_[e_] = (int)(item_ * lanes_ + slots_[e_]);
   }
   items_[0] = (int)full_items_, items_[parts_ - 1] = (int)other_items_;
-  group_->padding_ += (full_items_ + other_items_) * lanes_ - count_;
-  if (group_->padding_ > 4096) __atomic_fetch_sub(spare_, group_->padding_, __ATOMIC_RELAXED), group_->padding_ = 0;
 }
-// Gives the empty slots of these items the index of a neighbour, so that it is safe to follow.
-static inline void floe_pad(void *indices_, long size_, const signed char *has_entry_, long first_, long end_,
+// The group's keys hold a key and a lane in each half. Gives the place of its entries' slots, which it shares
+// with a recent group if their keys differ by a constant.
+static inline int floe_pack(floe_memory *memory_, floe_packing *all_, floe_group *group_, long count_, int *items_) {
+  long *const keys_ = group_->keys_;
+  const long first_ = keys_[0] & -(1l << 32), lanes_ = all_->lanes_, last_ = all_->parts_ - 1;
+  unsigned long hash_ = 0;
+  for (long e_ = 0; e_ < count_; e_++) hash_ += keys_[e_] = (unsigned long)keys_[e_] - first_;
+  if (!group_->patterns_ && !(group_->patterns_ = __builtin_calloc(65, sizeof(floe_pattern))))
+    return floe_fail(memory_, "out of memory"), 0;
+  floe_pattern *known_ = group_->patterns_ + (count_ > 256 ? 64 : hash_ * 0x9e3779b97f4a7c15ul >> 58);
+  if (known_->count_ != count_ || __builtin_memcmp(known_->keys_, keys_, count_ * sizeof(long))) {
+    known_->count_ = count_ > 256 ? 0 : count_;
+    __builtin_memcpy(known_->keys_, keys_, known_->count_ * sizeof(long));
+    known_->slots_ = (int)__atomic_fetch_add(&all_->used_, count_, __ATOMIC_RELAXED);
+    int *const slots_ = all_->slots_ + known_->slots_;
+    for (long e_ = 0; e_ < count_; e_++) slots_[e_] = (int)keys_[e_], keys_[e_] = (long)((unsigned long)keys_[e_] + first_) >> 32;
+    floe_arrange(memory_, group_, count_, slots_, known_->items_, all_->parts_, lanes_,
+                 __atomic_load_n(&all_->spare_, __ATOMIC_RELAXED) - group_->padding_);
+  }
+  items_[0] = known_->items_[0], items_[last_] = known_->items_[last_];
+  group_->padding_ += (items_[0] + last_ * items_[last_]) * lanes_ - count_;
+  if (group_->padding_ > 4096) {
+    floe_check_padding(memory_, 0, __atomic_sub_fetch(&all_->spare_, group_->padding_, __ATOMIC_RELAXED));
+    group_->padding_ = 0;
+  }
+  return known_->slots_;
+}
+// Lanes of these lengths take their first entries in one item, their second in the next, and so on.
+static inline void floe_stack(floe_memory *memory_, const long *lengths_, long lanes_, int *items_, int parts_) {
+  long least_ = parts_ == 2 ? __LONG_MAX__ : 0, most_ = 0;
+  for (long lane_ = 0; lane_ < lanes_; lane_++) {
+    least_ = lengths_[lane_] < least_ ? lengths_[lane_] : least_;
+    most_ = lengths_[lane_] > most_ ? lengths_[lane_] : most_;
+  }
+  items_[0] = (int)least_, items_[parts_ - 1] = floe_int(memory_, most_ - least_);
+}
+// Gives the empty slots of these items the value of a neighbour, so that an index is safe to follow.
+static inline void floe_pad(void *values_, long size_, const signed char *has_entry_, long first_, long end_,
                             long lanes_) {
   for (long item_ = first_ * lanes_; item_ < end_ * lanes_; item_ += lanes_) {
     long donor_ = item_;
     while (!has_entry_[donor_]) donor_++;
     for (long slot_ = item_; slot_ < item_ + lanes_; slot_++)
-      if (!has_entry_[slot_]) __builtin_memcpy((char *)indices_ + slot_ * size_, (char *)indices_ + donor_ * size_, size_);
+      if (!has_entry_[slot_]) __builtin_memcpy((char *)values_ + slot_ * size_, (char *)values_ + donor_ * size_, size_);
   }
 })");
 }
@@ -195,13 +237,17 @@ static inline int *floe_order_levels(floe_memory *memory_, const int *rows_, con
 }
 
 HelperPointer sharing_routines() {
-  return routines(
-      "floe_share", plan_memory_helper(),
-      R"(// Copies the distinct pieces of `size_` bytes to `table_`, which has room for `most_`, and numbers each piece.
+  return routines("floe_share", plan_memory_helper(),
+                  R"(// Keeps the first value that it is shown, and gives up at any other.
+static inline void floe_agree(floe_memory *memory_, void *kept_, signed char *is_set_, const void *value_, long size_) {
+  if (!*is_set_) __builtin_memcpy(kept_, value_, size_), *is_set_ = 1;
+  else if (__builtin_memcmp(kept_, value_, size_)) floe_fail(memory_, "the entries of an item differ in value");
+}
+// Copies the distinct pieces of `size_` bytes to `table_`, which has room for `most_`, and numbers each piece.
 static inline void floe_share(floe_memory *memory_, const void *pieces_, long count_, long size_, void *table_,
                               long most_, void *codes_) {
   const int shift_ = __builtin_clzl(4 * most_ - 1);
-  int *const known_ = floe_take(memory_, (-1ul >> shift_) + 1, sizeof(int));
+  int *const known_ = floe_take_zeros(memory_, (-1ul >> shift_) + 1, sizeof(int));
   for (long k_ = 0, found_ = 0; known_ && k_ < count_; k_++) {
     const char *piece_ = (const char *)pieces_ + k_ * size_;
     unsigned long at_ = 0;

@@ -118,11 +118,40 @@ Replacement narrow(StepBuilder& step, const SlotArray& wide) {
   };
 }
 
-Replacement compress(StepBuilder& step, const SlotArray& wide, bool by_slot) {
+/// The number of the item that an access reads from.
+Expr item_of(const Statement& statement, const Access& access) {
+  const isl::map first = without_outputs(access.cells, 1, access.array->rank() - 1);
+  return value_expr(first.as_pw_multi_aff().at(0).gist(first.domain()), {}, statement.counters);
+}
+
+Expr read_anywhere(Statement& statement, const Array& array, const Expr& subscript) {
+  return read_inspected(statement, array, {subscript}, all_pairs(rank_of(statement.domain), 1));
+}
+
+/// It reads the values where the program has them, so they need never be copied in full.
+Replacement keep_one_value(StepBuilder& step, const SlotArray& wide) {
+  const Slots& slots = wide.slots;
+  const Array values = step.array(wide.array->name + "_each", wide.array->element->type);
+  const Variable is_set = step.pointer("is_set", integer_type(1, true));
+  const Expr items = at(slots.starts, slots.segments);
+  step.then({step.take(values->root, items), step.take_zeros(is_set, items)});
+  const Stmt pass = wide.for_each_entry([&](const Expr& slot, const Expr& value) {
+    const Expr item = index_binary("/", slot, slots.lanes);
+    return evaluate(step.call(sharing_routines(), "floe_agree", void_type(),
+                              {unary("&", at(values->root, item)), unary("&", at(is_set, item)),
+                               unary("&", value), integer(value->type->bytes)}));
+  });
+  step.then({pass, step.drop(is_set)});
+  return [=](Statement& statement, const Access& access) {
+    return read_anywhere(statement, values, item_of(statement, access));
+  };
+}
+
+Replacement make_dictionary(StepBuilder& step, const SlotArray& wide, bool by_slot) {
   const Slots& slots = wide.slots;
   const Type& type = wide.array->element->type;
   const auto lanes = by_slot ? 1 : index_constant(slots.lanes);
-  if (!lanes) throw Refusal("items whose size is not a constant can only be compressed slot by slot");
+  if (!lanes) throw Refusal("a dictionary of items needs items of a constant size");
   const std::int64_t most =
       by_slot ? 256 : std::clamp<std::int64_t>(kMostDictionaryBytes / (*lanes * type->bytes), 257, 65536);
   const Array table = step.array(wide.array->name + "_table", type);
@@ -133,16 +162,12 @@ Replacement compress(StepBuilder& step, const SlotArray& wide, bool by_slot) {
   step.then({evaluate(step.call(sharing_routines(), "floe_share", void_type(),
                                 {reference(wide.array->root), pieces, integer(*lanes * type->bytes),
                                  reference(table->root), integer(most), reference(codes->root)}))});
-  step.step().update = fail(step.memory(), "new values need a new dictionary");
   return [=](Statement& statement, const Access& access) {
-    const isl::map anywhere = all_pairs(rank_of(statement.domain), 1);
-    if (by_slot) return read_inspected(statement, table, {read_alike(statement, access, codes)}, anywhere);
-    const isl::map first = without_outputs(access.cells, 1, access.array->rank() - 1);
-    const Expr item = value_expr(first.as_pw_multi_aff().at(0).gist(first.domain()), {}, statement.counters);
-    const Expr shift = index_subtract(read_inspected(statement, codes, {item}, first), item);
-    return read_inspected(statement, table,
-                          {index_add(access.lvalue->operands[1], index_multiply(slots.lanes, shift))},
-                          anywhere);
+    if (by_slot) return read_anywhere(statement, table, read_alike(statement, access, codes));
+    const Expr item = item_of(statement, access);
+    const Expr shift = index_subtract(read_anywhere(statement, codes, item), item);
+    return read_anywhere(statement, table,
+                         index_add(access.lvalue->operands[1], index_multiply(slots.lanes, shift)));
   };
 }
 
@@ -154,9 +179,12 @@ Transformed narrow_indices(Kernel kernel, const Selection& loop) {
   return result;
 }
 
-Transformed compress_values(Kernel kernel, const Selection& loop, bool by_slot) {
+Transformed compress_values(Kernel kernel, const Selection& loop, Compression compression) {
   return shrink_arrays(std::move(kernel), loop, false, [&](StepBuilder& step, const SlotArray& wide) {
-    return compress(step, wide, by_slot);
+    step.step().update = fail(step.memory(), "new values must be compressed anew");
+    return compression == Compression::Uniform
+               ? keep_one_value(step, wide)
+               : make_dictionary(step, wide, compression == Compression::Values);
   });
 }
 

@@ -8,8 +8,13 @@ namespace floe {
 /// Stores each index that the loop reads as a 16-bit offset from the least in its segment of items.
 [[nodiscard]] Transformed narrow_indices(Kernel kernel, const Selection& loop);
 
-/// Stores each different item of the values that the loop reads once, bit for bit, with a 16-bit code for
-/// each item. With `by_slot`, each different value, with an 8-bit code for each slot.
-[[nodiscard]] Transformed compress_values(Kernel kernel, const Selection& loop, bool by_slot);
+enum class Compression : std::uint8_t {
+  Uniform,  ///< One value for each item, whose entries must all have it.
+  Items,    ///< A dictionary of the different items, and a 16-bit code for each item.
+  Values,   ///< A dictionary of the different values, and an 8-bit code for each slot.
+};
+
+/// Compresses the values that the loop reads, bit for bit.
+[[nodiscard]] Transformed compress_values(Kernel kernel, const Selection& loop, Compression compression);
 
 }  // namespace floe

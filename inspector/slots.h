@@ -22,11 +22,11 @@ class SlotInspector {
   /// These add to what the inspector fills, unless it is there already.
   [[nodiscard]] Array keys();
   [[nodiscard]] Array presence();
-  /// `value` is an expression of the entries' counters. `source` names the program's array if it is a value
-  /// that an update must copy again.
-  [[nodiscard]] Array copy_of(const Expr& value, const std::string& name, bool is_index,
-                              const std::string& source = {});
+  /// `value` is an expression of the entries' counters. Unless it is an index, an update copies it again.
+  [[nodiscard]] Array copy_of(const Expr& value, const std::string& source, bool is_index);
   [[nodiscard]] Array copy_of_counter(const Variable& counter);
+  /// Two values that the counter has in some entries, far apart; the second is less if none were found.
+  [[nodiscard]] std::pair<Variable, Variable> sampled_range(const Variable& counter);
 
   /// Completes the step.
   void finish();
@@ -35,17 +35,31 @@ class SlotInspector {
   struct Copy {
     Array array;
     Expr value;
+    std::string source;
     bool is_index = false;
-    bool is_updated = false;
   };
+  /// A pass that runs some code for each entry, given its slot, and some after each group.
+  using Walk = std::function<Stmt(const std::function<Stmt(const Expr&)>&, const Stmt&)>;
 
   void count_entries();
   void make_lists();
   void make_blocks(std::int64_t most_fill);
-  /// A pass that hands each group's keys to `routine`.
-  [[nodiscard]] Stmt with_keys(
-      const std::function<Expr(const Expr& room, const Expr& count, const Expr& slots)>& routine) const;
-  [[nodiscard]] Stmt fill(bool is_update) const;
+  void stack_rows();
+  void pack_by_key(const Expr& spare);
+  /// A pass over the groups, in which `work` gets a thread's room and its `size` keys.
+  [[nodiscard]] Stmt with_room(const Expr& size,
+                               const std::function<Stmt(const Expr&, const Variable&)>& work) const;
+  /// One that hands `routine` the room, with a key for each of the group's entries, and their number.
+  [[nodiscard]] Stmt with_keys(const Expr& key,
+                               const std::function<Expr(const Expr&, const Expr&)>& routine) const;
+  [[nodiscard]] Stmt count_items() const;
+  void copy_pattern(const Slots& slots);
+  void copy_values(const Copy& copy, const Slots& slots);
+  [[nodiscard]] Stmt padding(const Array& array) const;
+  [[nodiscard]] Expr lane() const;
+  [[nodiscard]] Expr first_item(int part) const;
+  [[nodiscard]] Expr segment_count() const;
+  [[nodiscard]] Walk walk() const;
   [[nodiscard]] Expr key() const;
   [[nodiscard]] Expr slot_count() const;
   [[nodiscard]] Array slot_array(const std::string& name, const Type& element);
@@ -58,9 +72,12 @@ class SlotInspector {
   Expr group_;  ///< The number of the present one.
   int parts_;
   Variable group_count_, entry_count_, item_count_;
-  Variable first_entries_, first_items_, lists_, slots_;
+  Variable first_entries_, first_items_, lists_;
+  Variable slots_,
+      first_slots_;  ///< Each entry's slot within its group, and where a group's start among those.
   Array keys_, presence_;
   std::vector<Copy> copies_;
+  std::pair<Variable, Variable> range_;
 };
 
 }  // namespace floe

@@ -72,9 +72,10 @@ Array StepBuilder::array(const std::string& name, const Type& element, const std
   return kernel_.arrays.emplace_back(std::make_shared<const ArrayNode>(std::move(array)));
 }
 
-Stmt StepBuilder::take(const Variable& pointer, const Expr& count) const {
+Stmt StepBuilder::take(const Variable& pointer, const Expr& count, bool is_zeroed) const {
   const Expr size = verbatim("sizeof *$0", index_type(), {reference(pointer)});
-  return set(pointer, memory_call("floe_take", pointer->type, memory(), {count, size}));
+  return set(pointer, memory_call(is_zeroed ? "floe_take_zeros" : "floe_take", pointer->type, memory(),
+                                  {count, size}));
 }
 
 Stmt StepBuilder::drop(const Variable& pointer) const {

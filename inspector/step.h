@@ -18,8 +18,11 @@ class StepBuilder {
   [[nodiscard]] Array array(const std::string& name, const Type& element,
                             const std::vector<Expr>& extents = {});
 
-  /// Points to `count` zeros.
-  [[nodiscard]] Stmt take(const Variable& pointer, const Expr& count) const;
+  /// Points to room for `count` elements.
+  [[nodiscard]] Stmt take(const Variable& pointer, const Expr& count, bool is_zeroed = false) const;
+  [[nodiscard]] Stmt take_zeros(const Variable& pointer, const Expr& count) const {
+    return take(pointer, count, true);
+  }
   [[nodiscard]] Stmt drop(const Variable& pointer) const;
   /// The value as an `int`. The step fails if it does not fit.
   [[nodiscard]] Expr checked(const Expr& value) const;

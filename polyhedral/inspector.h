@@ -1,5 +1,6 @@
 // The code that runs before a kernel's loops, to find out what only data can tell.
 #pragma once
+#include <functional>
 #include <map>
 
 #include "polyhedral/kernel.h"
@@ -19,6 +20,7 @@ struct Choice {
   Variable parameter;
   Branches within;
   std::vector<std::string> names;  ///< What each branch is called.
+  bool is_closed = false;  ///< A recipe has entered the last, so dividing that makes a choice of its own.
 };
 
 struct InspectorStep {
@@ -27,6 +29,9 @@ struct InspectorStep {
   std::vector<Stmt> parts = {};  ///< Each runs unless one before it has given up.
   /// Brings what it has copied up to date with new values in the same pattern. It may give up.
   Stmt update = {};
+  /// If it only fills this array, it runs in the innermost branch that holds all who read that, or not at
+  /// all.
+  Variable copied = {};
   std::vector<Variable> spent = {};  ///< Arrays that its branch needs no longer.
 };
 
@@ -43,6 +48,8 @@ struct SlotArray {
   Array array;
   Slots slots;
   bool is_index = false;  ///< It enters subscripts.
+  /// For one of values: a pass that runs what it is given for each entry's slot and value.
+  std::function<Stmt(const std::function<Stmt(const Expr& slot, const Expr& value)>&)> for_each_entry = {};
 };
 
 struct Inspector {

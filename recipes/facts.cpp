@@ -9,6 +9,7 @@
 #include "ast/build.h"
 #include "ast/print.h"
 #include "ast/rewrite.h"
+#include "inspector/loads.h"
 #include "polyhedral/footprint.h"
 #include "polyhedral/isl.h"
 #include "polyhedral/legality.h"
@@ -222,6 +223,7 @@ Table access_table(const Statement& statement, const Access& access) {
       .set("reads", access.reads)
       .set("writes", access.writes)
       .set("is_affine", access.is_affine)
+      .set("is_gathered", is_gathered(statement, access))
       .set("cells",
            map_text(named(named_after(cells, isl_dim_in, statement), isl_dim_out, access.array->name)));
 }

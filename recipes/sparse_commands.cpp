@@ -1,9 +1,11 @@
 // The commands that add an inspector. The formats made of them are in recipes/lua/formats.lua.
+#include <algorithm>
 #include <cmath>
 
 #include "inspector/accumulate.h"
 #include "inspector/choice.h"
 #include "inspector/compact.h"
+#include "inspector/expectations.h"
 #include "inspector/make_dense.h"
 #include "inspector/rows.h"
 #include "inspector/shrink.h"
@@ -35,6 +37,17 @@ Transformed run_compact_and_pad(Kernel kernel, const Call& call) {
   for (const Value& loop : call.items("across"))
     padding.across.append_range(select_loops(call.kernel(), call.session().past, loop, call.loop()));
   return compact_and_pad(std::move(kernel), call.loop(), padding);
+}
+
+Transformed run_compress_values(Kernel kernel, const Call& call) {
+  const std::vector<std::string> ways{"uniform", "items", "values"};
+  const auto way = std::ranges::find(ways, call.has("how") ? call.text("how") : "items");
+  if (way == ways.end()) {
+    Refusal refusal("there is no compression \"" + call.text("how") + '"');
+    refusal.help = suggest_names(call.text("how"), ways);
+    throw Refusal(refusal);
+  }
+  return compress_values(std::move(kernel), call.loop(), static_cast<Compression>(way - ways.begin()));
 }
 
 Transformed run_expect_trips(Kernel kernel, const Call& call) {
@@ -74,11 +87,9 @@ std::vector<Command> layout_commands() {
        "stores a compacted loop's indices as 16-bit offsets",
        checked([](Kernel k, const Call& c) { return narrow_indices(std::move(k), c.loop()); })},
       {"compress_values",
-       {loop, options({{"by_slot", Kind::Boolean}})},
-       "stores each different block or value of a compacted loop once",
-       checked([](Kernel k, const Call& c) {
-         return compress_values(std::move(k), c.loop(), is_set(c, "by_slot"));
-       })},
+       {loop, optional({"how", Kind::Text})},
+       "stores each different item or value of a compacted loop once",
+       checked(run_compress_values)},
   };
 }
 
@@ -122,6 +133,13 @@ std::vector<Command> choice_commands() {
        {loop, options({{"least", Kind::Integer}, {"most", Kind::Integer}, {"total", Kind::Boolean}})},
        "has the inspector give up unless a loop's mean length is in a range",
        checked(run_expect_trips)},
+      {"expect_misses",
+       {loop, {"kibibytes", Kind::Integer}, {"percent", Kind::Integer}},
+       "has the inspector give up unless a loop's gathers often miss a cache",
+       checked([](Kernel k, const Call& c) {
+         return expect_misses(std::move(k), c.loop(), std::int64_t{1024} * c.count("kibibytes"),
+                              c.count("percent"));
+       })},
   };
 }
 

@@ -242,7 +242,7 @@ class Lowerer {
     const bool is_once = trips.most < 2 * width && !loop->marks.parallel;
     if (is_once && trips.most == width) {
       const Expr fits = trips.at_least(width);
-      const Stmt whole = once(loop, code, trips.first);
+      const Stmt whole = once(loop, code, trips.first, shape);
       return fits ? derived(loop, if_then(fits, whole, rest(trips.fewer_than(width)))) : whole;
     }
     if (trips.is_multiple_of(width) && !is_once) return repeatedly(loop, code, trips, shape);
@@ -255,18 +255,19 @@ class Lowerer {
       tail_declaration = declare(variable, tail);
       tail = reference(variable);
     }
-    Stmt main = is_once ? once(loop, code, trips.first)
+    Stmt main = is_once ? once(loop, code, trips.first, shape)
                         : repeatedly(loop, code, {trips.first, tail, trips.step}, shape);
     if (const Expr fits = trips.at_least(width); is_once && fits) main = derived(loop, if_then(fits, main));
     const std::int64_t left = trips.count() ? *trips.count() % width : width - 1;
     return block({tail_declaration, main, rest({tail, trips.limit, trips.step, left})});
   }
 
-  Stmt once(const Stmt& loop, const StripCode& code, const Expr& first) {
+  Stmt once(const Stmt& loop, const StripCode& code, const Expr& first, Shape shape) {
+    shape.is_streaming = false;
     // Prefetches need the counter; without them, inner loops gain from knowing its value.
     const Stmt body = loop->marks.prefetches.empty()
                           ? lower(single_trip(loop, code.body, first))
-                          : single_trip(loop, lower_body(loop, code.body, {}), first);
+                          : single_trip(loop, lower_body(loop, code.body, shape), first);
     return block({code.start, body, code.finish});
   }
 
@@ -295,7 +296,7 @@ class Lowerer {
     around_.push_back(edited(loop, [&](StmtNode& node) { node.step *= shape.width(); }));
     const Stmt lowered = lower(body);
     around_.pop_back();
-    const Stmt hints = prefetches(loop, lowered, around_);
+    const Stmt hints = prefetches(loop, lowered, around_, shape.width());
     if (!shape.is_streaming) return block({hints, lowered});
     const Strip strip{loop->variable, 1, static_cast<int>(shape.width())};
     return block({hints, with_lines_streamed(lowered, strip, shape.shift ? shape.shift : integer(0))});

@@ -28,8 +28,8 @@ struct Group {
 
 class Collector {
  public:
-  Collector(const Stmt& loop, const Stmt& body, Prefetch request)
-      : loop_(loop), writes_(body), locals_(declared_in(body)), request_(std::move(request)) {
+  Collector(const Stmt& loop, const Stmt& body, Prefetch request, std::int64_t strip)
+      : loop_(loop), strip_(strip), writes_(body), locals_(declared_in(body)), request_(std::move(request)) {
     scan(body, false);
   }
 
@@ -103,9 +103,32 @@ class Collector {
     return substitute_index(expr, counter, index_add(reference(counter), request_.distance * loop_->step));
   }
 
+  /// Whether each iteration surely loads the subscript from a list, as in `x[col[j]]`.
+  [[nodiscard]] bool is_listed(const Expr& cell, bool is_guarded) const {
+    const Expr& subscript = cell->operands[1];
+    const auto is_next = [&](const Expr& part) { return is_load(part) && mentions(part, loop_->variable); };
+    const auto is_unknown = [&](const Expr& part) {
+      return (part->callee && !part->callee->helper) || (is_load(part) && !writes_.spares(part));
+    };
+    return !is_guarded && inner_loops_.empty() && loop_->step == 1 &&
+           cell->operands[0]->type->kind == TypeKind::Pointer && cell->operands[0]->variable &&
+           !mentions_any(cell, locals_) && !has_side_effects(cell) && contains(subscript, is_next) &&
+           !contains(subscript, is_unknown);
+  }
+
+  /// A list can only be read for an iteration that will come.
+  [[nodiscard]] Expr ahead_within_loop(const Expr& expr) const {
+    const Variable& counter = loop_->variable;
+    return substitute_index(
+        expr, counter,
+        index_min(index_add(reference(counter), request_.distance), index_add(loop_->limit, -strip_)));
+  }
+
   void add(const Expr& cell, std::int64_t bytes, bool is_guarded) {
     const Variable root = root_variable(cell);
     if (!root || root->name != request_.array || cell->type->bytes == 0) return;
+    if (is_listed(cell, is_guarded))
+      return record(cell->operands[0], ahead_within_loop(cell->operands[1]), 1);
     Expr base = at_first_iterations(cell);
     Expr offset = integer(0);
     Expr scale = integer(1);
@@ -134,6 +157,7 @@ class Collector {
   }
 
   Stmt loop_;
+  std::int64_t strip_;  ///< The iterations in one trip of the lowered loop.
   Writes writes_;
   Variables locals_;
   Prefetch request_;
@@ -143,10 +167,10 @@ class Collector {
 
 }  // namespace
 
-Stmt prefetches(const Stmt& loop, const Stmt& body, const std::vector<Stmt>& around) {
+Stmt prefetches(const Stmt& loop, const Stmt& body, const std::vector<Stmt>& around, std::int64_t strip) {
   std::vector<Stmt> all;
   for (const Prefetch& request : loop->marks.prefetches)
-    all.push_back(Collector(loop, body, request).statements(around));
+    all.push_back(Collector(loop, body, request, strip).statements(around));
   return block(all);
 }
 

@@ -78,7 +78,13 @@ HelperPointer sqrt_macro(const Type& type) {
 }
 
 HelperPointer select_macro(const Type& type) {
-  return macro("select", type, "m, a, b", {{"", "(({V})((({M})(a) & (m)) | (({M})(b) & ~(m))))"}});
+  std::vector<Variant> variants{{"", "(({V})((({M})(a) & (m)) | (({M})(b) & ~(m))))"}};
+  // gcc finds the blend only where it has seen the comparison that made the mask.
+  if (is_floating(type->element) && type->bytes == 32)
+    variants.insert(variants.begin(), {"defined __AVX__ && !defined __AVX512VL__",
+                                       fmt::format("(({{V}})__builtin_ia32_blendvp{}256(b, a, ({{V}})(m)))",
+                                                   type->element->bytes == 8 ? 'd' : 's')});
+  return macro("select", type, "m, a, b", variants);
 }
 
 /// A NaN loses to a number, and a tie goes to the second argument, as in glibc.
@@ -223,18 +229,19 @@ Expr all_lanes(const Expr& mask) {
   return unary("!", call_helper(any_macro(mask->type), int_type(), {unary("~", mask)}));
 }
 
-Expr masked_load(const Type& type, const Expr& mask, const Expr& address) {
+Expr masked_load(const Type& type, const Expr& mask, const Expr& address, bool is_eager) {
   const HelperPointer any = any_macro(mask_type(type));
   const auto around = [&](const std::string& load) {
     return statements({"const {M} floe_m = (m);", "{V} floe_v = {{0}};", load, "floe_v;"});
   };
   std::vector<Variant> variants = masked_move(type, false);
   for (Variant& variant : variants)
-    variant.body = around("if (" + any->name + "(floe_m)) floe_v = ({V})" + variant.body + ";");
+    variant.body =
+        around((is_eager ? "" : "if (" + any->name + "(floe_m)) ") + "floe_v = ({V})" + variant.body + ";");
   variants.push_back({"", around("if (!" + any->name + "(~floe_m)) floe_v = *(const {V} *)(p); \\\n  else " +
                                  each_lane("if (floe_m[floe_l]) floe_v[floe_l] = (p)[floe_l];"))});
-  return call_helper(macro("load_if", type, "m, p", variants, {any}), type, {mask_for(type, mask), address},
-                     Effects::Reads);
+  return call_helper(macro(is_eager ? "load_lanes" : "load_if", type, "m, p", variants, {any}), type,
+                     {mask_for(type, mask), address}, Effects::Reads);
 }
 
 Expr masked_store(const Expr& mask, const Expr& address, const Expr& value) {

@@ -38,7 +38,8 @@ inline constexpr std::int64_t kWidestVectorBytes = 64;
 [[nodiscard]] Expr select(const Expr& mask, const Expr& then, const Expr& otherwise);
 [[nodiscard]] Expr all_lanes(const Expr& mask);
 /// These touch only the active lanes' memory, and evaluate `address` only if there is an active lane.
-[[nodiscard]] Expr masked_load(const Type& type, const Expr& mask, const Expr& address);
+/// With `is_eager` a load may evaluate it in any case, and saves the test.
+[[nodiscard]] Expr masked_load(const Type& type, const Expr& mask, const Expr& address, bool is_eager);
 [[nodiscard]] Expr masked_store(const Expr& mask, const Expr& address, const Expr& value);
 
 /// Whether `vector_math` has the C library's function of this name.

@@ -114,6 +114,38 @@ Expr gather(const Type& vector, const Expr& table, const Expr& indices) {
 }
 
 /// With more vectors than lanes, the tree has more steps than there are entries to load singly.
+/// Loads are what limits a sparse product, so one brings several indices, and shifts part them.
+Expr gather_listed(const Type& vector, const Expr& table, const Expr& first) {
+  const int lanes = lanes_of(vector);
+  const Type index = integer_type(first->type->bytes, first->type->is_signed);
+  const int per_word = std::min(lanes, static_cast<int>(8 / index->bytes));
+  const std::string word = integer_type(per_word * index->bytes, false)->name;
+  const auto lookups = [&](std::vector<std::string> lines, const auto& number) {
+    lines.push_back("({V}){{" +
+                    list_of(lanes,
+                            [&](int lane) {
+                              return (lane > 0 && lane % 2 == 0 ? "\\\n    floe_t[" : "floe_t[") +
+                                     number(lane) + "]";
+                            }) +
+                    "}};");
+    return statements(lines);
+  };
+  const std::string start = "__auto_type floe_t = (t);";
+  const std::string words = fmt::format("{} floe_w[{}];", word, lanes / per_word);
+  const auto part = [&](int lane) {
+    return fmt::format("({})(floe_w[{}] >> {})", index->name, lane / per_word,
+                       8 * index->bytes * (lane % per_word));
+  };
+  std::vector<std::string> loads{start, words};
+  for (int k = 0; k < lanes / per_word; ++k)
+    loads.push_back(fmt::format("__builtin_memcpy(floe_w + {}, (i) + {}, sizeof *floe_w);", k, k * per_word));
+  const std::vector<Variant> variants{
+      {"__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__", lookups(loads, part)},
+      {"", lookups({start}, [](int lane) { return fmt::format("(i)[{}]", lane); })}};
+  return call_helper(macro("gather_" + tag(index), vector, "t, i", variants), vector,
+                     {table, unary("&", first)}, Effects::Reads);
+}
+
 Expr look_up(const Type& vector, const Expr& table, const Expr& indices) {
   const Expr singly = gather(vector, table, indices);
   const std::int64_t entries = sure_entries(table);

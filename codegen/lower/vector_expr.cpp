@@ -140,15 +140,43 @@ Expr VectorExprs::load(const Expr& lvalue, const Expr& active) {
   const auto stride = lanes_.address_stride(lvalue);
   // A subscript computed under the mask has no meaning in the other lanes.
   const bool is_guarded = active && (!is_harmless(lvalue) || lanes_.holds_gather(lvalue));
-  if (stride == 1 && is_guarded) return masked_load(type, active, first_address(lvalue));
+  if (stride == 1 && is_guarded) {
+    // Where an inspector has listed the subscripts, few vectors are without an active lane.
+    const Expr& index = lvalue->operands[1];
+    return masked_load(type, active, first_address(lvalue),
+                       lvalue->operands[0]->variable && is_harmless(index) && contains(index, is_load));
+  }
   if (!is_guarded && stride == 2 && lanes_.count() >= 4 && lanes_.may_read_between(lvalue))
     return every_other(type, lanes_.in_lane(lvalue, integer(0)));
+  if (const Expr listed = is_guarded || stride ? nullptr : listed_gather(lvalue)) return listed;
   if (const Expr index = is_guarded || stride ? nullptr : table_index(lvalue))
     return (lanes_.may_read_around(lvalue) ? look_up : gather)(type, lvalue->operands[0],
                                                                vector(index, nullptr));
   if (is_guarded || (stride != 1 && stride != -1)) return lane_by_lane(lvalue, is_guarded ? active : nullptr);
   const Expr vector = vector_at(type, lanes_.in_lane(lvalue, integer(stride == 1 ? 0 : lanes_.count() - 1)));
   return stride == 1 ? vector : reversed(vector);
+}
+
+/// For `table[base + list[counter]]`, where the table is too large to be held in registers.
+Expr VectorExprs::listed_gather(const Expr& lvalue) const {
+  const Expr& table = lvalue->operands[0];
+  if (table->type->kind != TypeKind::Pointer || table->type->extent || lanes_.varies(table) ||
+      lanes_.count() > kWidestGather)
+    return nullptr;
+  Expr list;
+  visit(lvalue->operands[1], [&](const Expr& part) {
+    if (!list && part->kind == ExprKind::Index && lanes_.varies(part)) list = part;
+  });
+  if (!list || !is_lane_type(list->type) || !is_integer(list->type) || list->type->bytes > 4 ||
+      lanes_.is_private(list) || lanes_.address_stride(list) != 1)
+    return nullptr;
+  const Expr base = index_subtract(lvalue->operands[1], list);
+  if (lanes_.varies(base)) return nullptr;
+  // An inspector's base is the least of its indices, so it points into the table.
+  const bool is_zero = index_constant(base) == 0;
+  if (!is_zero && !contains(base, [](const Expr& part) { return part->is_speculable; })) return nullptr;
+  return gather_listed(wide(lvalue->type), is_zero ? table : binary("+", table, base),
+                       lanes_.in_lane(list, integer(0)));
 }
 
 Expr VectorExprs::table_index(const Expr& lvalue) const {

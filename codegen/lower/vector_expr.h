@@ -29,6 +29,7 @@ class VectorExprs {
  private:
   [[nodiscard]] bool stays_scalar(const Expr& expr, const Expr& active) const;
   [[nodiscard]] Type wide(const Type& element) const;
+  [[nodiscard]] Expr listed_gather(const Expr& lvalue) const;
   /// The subscript of a look-up in one table, as an `int`; null if it is not that.
   [[nodiscard]] Expr table_index(const Expr& lvalue) const;
   Expr vector_as(const Expr& expr, const Type& type, const Expr& active);

@@ -10,9 +10,25 @@
 namespace floe {
 namespace {
 
-Expr index_variable(const std::string& name) { return reference(make_variable(name, index_type())); }
+const auto kCut = std::make_shared<const Helper>(Helper{
+    "floe_cut",
+    R"(// The first trip of a share, by bisection. `work` is how much lies before `floe_trip`. A later share never
+// starts further left, whatever the data, so the shares always divide the loop.
+#define floe_cut(share, shares, trips, work) __extension__({ \
+  long floe_trip = 0, floe_low = (share) < (shares) ? 0 : (trips), floe_high = (share) > 0 ? (trips) : 0, floe_goal = 0; \
+  if (floe_low < floe_high) { \
+    floe_goal = (work), floe_trip = (trips) - 1; \
+    if ((work) > floe_goal) floe_goal += ((work) - floe_goal) * (share) / (shares); \
+  } \
+  while (floe_low < floe_high) { \
+    floe_trip = (floe_low + floe_high) / 2; \
+    if ((work) < floe_goal) floe_low = floe_trip + 1; else floe_high = floe_trip; \
+  } \
+  floe_low; }))"});
 
-Stmt set(const Expr& target, const Expr& value) { return evaluate(assign("=", target, value)); }
+Expr index_constant_named(const std::string& name) {
+  return reference(make_variable(name, with_const(index_type(), true)));
+}
 
 /// The start of the first ragged loop in an iteration, as an expression of the loop's counter.
 Expr entries_before(const Stmt& loop) {
@@ -28,58 +44,41 @@ Expr entries_before(const Stmt& loop) {
   return nullptr;
 }
 
-/// Sets `trip` to the first whose work, from the loop's start, is at least `share` parts of the last one's. A
-/// larger share never ends further left, whatever the data, so the stretches always divide the loop.
-Stmt bisection(const Stmt& loop, const Expr& entries, const Expr& trips, const Expr& share,
-               const Expr& trip) {
-  const auto work = [&](const Expr& number) {
-    const Expr counter = index_add(loop->value, index_multiply(integer(loop->step), number));
-    // An iteration costs about as much as an entry by itself.
-    return index_add(substitute_index(entries, loop->variable, counter), number);
-  };
-  const Expr end = index_variable("end");
-  const Expr middle = index_variable("middle");
-  const Expr whole = index_subtract(work(index_add(trips, -1)), work(integer(0)));
-  const Expr is_short =
-      index_binary("<", index_multiply(index_subtract(work(middle), work(integer(0))), most_threads()),
-                   index_multiply(whole, share));
-  const Stmt halve = block({declare(middle->variable, index_binary("/", index_add(trip, end), integer(2))),
-                            if_then(is_short, set(trip, index_add(middle, 1)), set(end, middle))});
-  return block(
-      {declare(trip->variable, conditional(index_binary("<", share, most_threads()), integer(0), trips)),
-       make_stmt({.kind = StmtKind::For,
-                  .condition = index_binary("<", trip, end),
-                  .init = declare(end->variable,
-                                  conditional(index_binary(">", share, integer(0)), trips, integer(0))),
-                  .children = {halve}})});
-}
-
 Stmt balanced(const Stmt& loop) {
   StmtNode inner = *loop;
   inner.marks.schedule.clear();
   const Expr entries = loop->step > 0 ? entries_before(loop) : nullptr;
   if (!entries) return make_stmt(std::move(inner));
-  const Expr part = index_variable("part");
-  const Expr trips = index_variable("trips");
-  const Expr first = index_variable("first_trip");
-  const Expr end = index_variable("end_trip");
-  const Expr step = integer(loop->step);
+  const Expr share = reference(make_variable("share", index_type()));
+  const Expr shares = index_constant_named("shares");
+  const Expr trips = index_constant_named("trips");
+  const Expr first = index_constant_named("first_trip");
+  const Expr end = index_constant_named("end_trip");
+  const auto counter_at = [&](const Expr& trip) {
+    return index_add(loop->value, index_multiply(integer(loop->step), trip));
+  };
+  // An iteration by itself costs about as much as an entry.
+  const Expr trip = verbatim("floe_trip", index_type(), {});
+  const Expr work = index_add(substitute_index(entries, loop->variable, counter_at(trip)), trip);
+  const auto cut = [&](const Expr& number) {
+    return call_helper(kCut, index_type(), {number, shares, trips, work});
+  };
+  const Expr count = index_binary("/", index_add(index_subtract(loop->limit, loop->value), loop->step - 1),
+                                  integer(loop->step));
   StmtNode outer = inner;
   inner.marks.parallel = false;
   inner.loop = 0;
   inner.comment.clear();
-  inner.value = index_add(loop->value, index_multiply(step, first));
-  inner.limit = index_add(loop->value, index_multiply(step, end));
-  outer.variable = part->variable;
+  inner.value = counter_at(first);
+  inner.limit = counter_at(end);
+  outer.variable = share->variable;
   outer.value = integer(0);
-  outer.limit = most_threads();
+  outer.limit = simplify_index(shares);
   outer.step = 1;
-  const Expr count =
-      index_binary("/", index_add(index_subtract(loop->limit, loop->value), loop->step - 1), step);
-  outer.children = {block(
-      {declare(trips->variable, index_max(count, integer(0))), bisection(loop, entries, trips, part, first),
-       bisection(loop, entries, trips, index_add(part, 1), end), make_stmt(std::move(inner))})};
-  return make_stmt(std::move(outer));
+  outer.children = {
+      block({declare(trips->variable, index_max(count, integer(0))), declare(first->variable, cut(share)),
+             declare(end->variable, cut(index_add(share, 1))), make_stmt(std::move(inner))})};
+  return block({declare(shares->variable, most_threads()), make_stmt(std::move(outer))});
 }
 
 }  // namespace

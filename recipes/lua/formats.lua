@@ -6,7 +6,12 @@
 ---@field compress? boolean|"values" A dictionary of whole items, or of single values.
 ---@field vectorize? boolean False to leave vectors to the recipe.
 
-local OPTIONS = {loop = true, parallel = true, fill = true, narrow = true, compress = true, vectorize = true}
+-- Entries. It covers the latency of memory at a few cycles for each.
+local PREFETCH_DISTANCE = 48
+
+-- With fewer the matrix fits a cache, where unpacking the indices costs more than it saves.
+local LEAST_ITEMS_TO_NARROW = 1 << 17
+local OPTIONS = {loop = true, parallel = true, fill = true, narrow = true, compress = true, vectorize = true, height = true}
 
 ---@param name string
 ---@param options any
@@ -55,13 +60,18 @@ local function slice(row, height)
   return slices
 end
 
----Runs a slice's rows side by side, in vectors if they fit.
----@param row userdata
+---Runs a slice's rows side by side, in vectors if they fit. The last slice may be short, and is left as it is,
+---so that the others need no code for a remainder.
+---@param slices userdata
 ---@param height integer
-local function in_lockstep(row, height)
-  local lanes = math.min(vector_lanes(row), height & -height)
-  if lanes > 1 and not try(vectorize, row, lanes) then lanes = 1 end
-  if height > lanes and height // lanes <= 16 then try(unroll, row, height // lanes) end
+local function in_lockstep(slices, height)
+  local whole = slices.is_ragged and slices or peel(slices, -1)
+  for _, piece in ipairs(whole.pieces) do
+    local row = loops(piece)[1]
+    local lanes = math.min(vector_lanes(row), height & -height)
+    if lanes > 1 and not try(vectorize, row, lanes) then lanes = 1 end
+    if height > lanes and height // lanes <= 16 then try(unroll, row, height // lanes) end
+  end
 end
 
 ---With a loop of its own in each row or entry, as for several vectors, a nest has a better one to vectorise.
@@ -72,11 +82,40 @@ local function wants_lockstep(row, options)
   return options.vectorize ~= false and #loops(row) == 1
 end
 
+---Applies the compressions in turn, until the matrix allows one.
+---@param outer userdata
+---@param items userdata
+---@param ways string[]
+---@param first? integer
+local function compress_if_possible(outer, items, ways, first)
+  first = first or 1
+  if not ways[first] then return end
+  choose(outer,
+    {ways[first] == "uniform" and "uniform values" or "dictionary", function() compress_values(items, ways[first]) end, optional = true},
+    function(rest) compress_if_possible(rest, items, ways, first + 1) end)
+end
+
+---@param outer userdata
 ---@param items userdata
 ---@param options LayoutOptions
-local function shrink(items, options)
-  if options.narrow then narrow_indices(items) end
-  if options.compress then compress_values(items, {by_slot = options.compress == "values"}) end
+---@param ways string[] The compressions that "auto" tries.
+local function shrink(outer, items, options, ways)
+  local function compress(loop)
+    if options.compress == "auto" then return compress_if_possible(loop, items, ways) end
+    if options.compress then compress_values(items, options.compress == true and "items" or options.compress) end
+  end
+  local function narrow(loop)
+    narrow_indices(items)
+    compress(loop)
+  end
+  if options.narrow ~= "auto" then return (options.narrow and narrow or compress)(outer) end
+  local function narrow_if_large(loop)
+    expect_trips(items, {least = LEAST_ITEMS_TO_NARROW, total = true})
+    narrow(loop)
+  end
+  choose(outer, {"16-bit indices", narrow_if_large, optional = true}, function(loop)
+    if options.compress ~= "auto" then compress(loop) end
+  end)
 end
 
 ---Slices whose rows take their first entries together, then their second, and so on. Each keeps its order.
@@ -91,8 +130,8 @@ local function ell_slices(row, entry, height, window, options)
   accumulate(entry)
   if window > 1 then try(sort_rows, row, {window = window}) end
   local slices = slice(row, height)
-  shrink(compact_and_pad(entry, {across = row, separate = true, fill = options.fill}), options)
-  if is_lockstep then in_lockstep(row, height) end
+  shrink(slices, compact_and_pad(entry, {across = row, separate = true, fill = options.fill}), options, {"uniform"})
+  if is_lockstep then in_lockstep(slices, height) end
   return slices
 end
 
@@ -120,13 +159,15 @@ end
 local function dia(options)
   options = checked_options("dia", options)
   return sparse_format("dia", options, function(row, entry)
-    local height, is_lockstep = 2 * vector_lanes(row), wants_lockstep(row, options)
+    local height = checked_size("dia", options.height, 2 * vector_lanes(row))
+    local is_lockstep = wants_lockstep(row, options)
     accumulate(entry)
     local slices = slice(row, height)
     local diagonal = make_dense(entry)
     skew(diagonal, {[row] = -1}, "diagonal")
-    shrink(compact_and_pad(diagonal, {across = row, separate = true, fill = options.fill}), options)
-    if is_lockstep then in_lockstep(row, height) end
+    local items = compact_and_pad(diagonal, {across = row, separate = true, fill = options.fill})
+    shrink(slices, items, {compress = options.compress}, {"uniform", "items"})
+    if is_lockstep then in_lockstep(slices, height) end
     return slices
   end)
 end
@@ -144,9 +185,10 @@ local function bcsr(height, width, options)
     local slices = slice(row, height)
     local column = make_dense(entry)
     local blocks = tile({column}, {width}, {"block"})
-    shrink(compact_and_pad(blocks, {across = row, separate = true, fill = options.fill}), options)
+    local items = compact_and_pad(blocks, {across = row, separate = true, fill = options.fill})
     if is_lockstep and width <= 16 then unroll(column, width) end
-    if is_lockstep then in_lockstep(row, height) end
+    shrink(slices, items, {compress = options.compress}, {"items"})
+    if is_lockstep then in_lockstep(slices, height) end
     return slices
   end)
 end
@@ -156,14 +198,19 @@ end
 ---@param width? integer
 ---@param options? LayoutOptions
 local function coo(height, width, options)
-  height, width = checked_size("coo", height, 8192), checked_size("coo", width, 32768)
+  height, width = checked_size("coo", height, 32768), checked_size("coo", width, 4096)
   options = checked_options("coo", options)
   return sparse_format("coo", options, function(row, entry)
     local column = make_dense(entry)
     local bands, tiles = tile({row, column}, {height, width})
     local listed = compact(tiles)
-    shrink(listed, {narrow = options.narrow or options.narrow == nil and math.max(height, width) <= 65536,
-                    compress = options.compress and "values"})
+    local narrow = options.narrow or options.narrow == nil and math.max(height, width) <= 65536
+    shrink(bands, listed, {narrow = narrow, compress = options.compress == true and "values" or options.compress}, {"values"})
+    for _, list in ipairs(loops(listed)) do
+      for _, access in ipairs(list.is_ragged and accesses(list) or {}) do
+        if access.is_gathered and not access.writes then prefetch(access.array, list, PREFETCH_DISTANCE) end
+      end
+    end
     return bands, "dynamic"
   end)
 end

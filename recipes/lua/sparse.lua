@@ -15,11 +15,14 @@ local function sparse(options)
     end
     local function alternative(name, apply) return {name, apply, optional = true} end
     made = choose(nest.row,
-      alternative("dia", function() dia(with{fill = 1.25, compress = true}) end),
-      alternative("dia", function() dia(with{fill = 1.25}) end),
+      alternative("dia", function() dia(with{fill = 1.2, compress = "auto"}) end),
       alternative("bcsr 3x3", function() bcsr(3, 3, with{fill = 1.15}) end),
-      alternative("sell, 16 bits", function() sell(8, 256, with{fill = 1.5, narrow = true}) end),
-      alternative("coo", function() coo(nil, nil, with{}) end),
+      alternative("coo", function(row)
+        expect_trips(row, {least = 65536})
+        expect_misses(row, 2 * machine().l2_bytes // 1024, 50)
+        coo(nil, nil, with{})
+      end),
+      alternative("sell", function() sell(8, 4096, with{fill = 1.8, narrow = "auto", compress = "auto"}) end),
       {"csr", function(row) try(parallel, row, {schedule = "balanced"}) end})
   end
   return made
