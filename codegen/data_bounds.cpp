@@ -65,6 +65,15 @@ const char* suffix_of(const Bound& bound) {
   throw Refusal(refusal);
 }
 
+bool is_placed_alike(const Placement& a, const Placement& b) {
+  const auto same_object = [](const auto& x, const auto& y) { return x.get() == y.get(); };
+  return same_object(a.statement->domain, b.statement->domain) &&
+         std::ranges::equal(a.statement->transform, b.statement->transform, same_object) &&
+         std::ranges::equal(a.statement->accesses, b.statement->accesses, {}, &Access::array,
+                            &Access::array) &&
+         std::ranges::equal(a.loops, b.loops, {}, &Loop::id, &Loop::id);
+}
+
 bool has_bounds(const Kernel& kernel) {
   bool found = false;
   for_each_loop(kernel.body, [&](const LoopPath& path) { found = found || path.back()->is_ragged; });
@@ -184,8 +193,17 @@ isl::set DataBounds::as_known_at(isl::set set, int depth) const {
   return set;
 }
 
-void require_bounded(Kernel kernel) {
+void require_bounded(Kernel kernel, const Kernel& before) {
   if (!has_bounds(kernel)) return;
+  const std::vector<Placement> old = placements(before.body);
+  isl::set changed = isl::set::empty(all_parameters().space());
+  for (const Placement& place : placements(kernel.body))
+    if (std::ranges::none_of(old, [&](const Placement& other) { return is_placed_alike(place, other); }))
+      changed = changed.unite(place.statement->domain.params());
+  changed = changed.coalesce();
+  remove_statements(kernel.body, [&](const Statement& statement) {
+    return statement.domain.params().is_disjoint(changed);
+  });
   std::ignore = contract_temporaries(kernel);
   std::ignore = DataBounds(kernel);
 }

@@ -39,7 +39,7 @@ class DataBounds {
 };
 
 /// Refuses a kernel with a ragged loop outside the loop that its bounds depend on, or with a temporary that
-/// would have to be as long as a row.
-void require_bounded(Kernel kernel);
+/// would have to be as long as a row. What is just as it was `before` is not checked again.
+void require_bounded(Kernel kernel, const Kernel& before);
 
 }  // namespace floe

@@ -113,11 +113,8 @@ void add_plan_routines(RegionText& text, const Program& program, const Kernel& k
                        const PrintStyle& style, std::set<std::string>& printed) {
   const Function& function = kernel.region->function;
   const std::string& bytes = program.source.text->bytes;
-  const auto is_beside = [&](const Region& other) { return other.function.name == function.name; };
-  const Plan plan(kernel);
-  const std::string obstacle = std::ranges::count_if(program.source.regions, is_beside) > 1
-                                   ? "it has several regions"
-                                   : plan.obstacle();
+  const Plan plan(kernel, program.source);
+  const std::string& obstacle = plan.obstacle();
   if (!obstacle.empty()) {
     text.helpers += with_line_ends_of(
         bytes, fmt::format("// {} cannot keep a plan across calls: {}.\n", function.name, obstacle));
@@ -125,7 +122,8 @@ void add_plan_routines(RegionText& text, const Program& program, const Kernel& k
   }
   text.helpers += with_line_ends_of(bytes, helpers_to_c(code.planned, style, printed));
   const std::string executor = with_line_ends_of(bytes, region_text(code.escaping, code.planned, "", style));
-  const PlanText routines = plan.text(program.source, style, printed);
+  const PlanText routines = plan.text(style, printed);
+  text.helpers += with_line_ends_of(bytes, routines.inspector);
   text.routines = with_line_ends_of(bytes, routines.before_body) + body_with(*kernel.region, executor);
   text.declarations = routines.declarations;
 }

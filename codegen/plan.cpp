@@ -26,9 +26,7 @@ constexpr std::array kSuffixes{"_plan", "_inspect", "_execute", "_update", "_fre
 /// comma, and the routines' own parts.
 constexpr const char* kRoutines = R"(
 
-{contract}typedef struct {name}_plan {name}_plan;
-{definition}{helpers}
-{linkage}{name}_plan *{name}_inspect({own_parameters}) {{
+{contract}{linkage}{name}_plan *{name}_inspect({own_parameters}) {{
   {name}_plan *{plan} = __builtin_calloc(1, sizeof *{plan});
   if (!{plan}) return 0;
 {inspect}  return {plan};
@@ -55,6 +53,12 @@ constexpr const char* kRoutines = R"(
 }}
 
 {linkage}{execute} )";
+
+constexpr const char* kInspector = R"(typedef struct {name}_plan {name}_plan;
+{definition}
+static void {prefix}inspect_{name}({name}_plan *{plan}{inputs}) {{
+{inspector}}}
+)";
 
 constexpr const char* kDeclarations = R"(
 {contract}typedef struct {name}_plan {name}_plan;
@@ -83,18 +87,37 @@ void add_loaded_arrays(const Expr& expr, const std::set<Variable>& roots, std::s
                       !takes_addresses && !(expr->kind == ExprKind::Index && operand == expr->operands[0]));
 }
 
+/// The inspector only reads, and may be handed pointers that overlap.
+Type as_argument(const Type& type) {
+  TypeNode node = *type;
+  node.is_restrict = false;
+  return std::make_shared<const TypeNode>(std::move(node));
+}
+
 /// A name that only starts with the helpers' prefix, which the printer keeps apart from the program's.
 Expr plan_pointer() { return verbatim("floe_plan", pointer_to(void_type()), {}); }
 
 }  // namespace
 
-Plan::Plan(const Kernel& kernel) : kernel_(kernel), inspector_(*kernel.inspector), region_(*kernel.region) {
+Plan::Plan(const Kernel& kernel, const SourceFile& source)
+    : kernel_(kernel), source_(source), inspector_(*kernel.inspector), region_(*kernel.region) {
   const Stmt code = block({declare_results(inspector_), inspect(inspector_)});
   for (const Variable& variable : free_variables(code))
     if (is_integer(variable->type)) sizes_.push_back(variable);
-  find_inputs(
-      block({define_parameters(kernel), after_parameter_tests(kernel, inspector_.memory, nullptr), code}));
+  code_ = named(block({define_parameters(kernel), inspecting()}));
+  find_inputs(code_);
+  for (const Variable& variable : free_variables(code_)) add_argument(variable);
   obstacle_ = find_obstacle();
+}
+
+/// The extents in a type come before it.
+void Plan::add_argument(const Variable& variable) {
+  if (variable->storage >= Storage::Static || std::ranges::contains(arguments_, variable)) return;
+  for (Type type = variable->type; type; type = type->element)
+    if (type->kind == TypeKind::Array && type->extent)
+      for (const Variable& size : free_variables(evaluate(type->extent))) add_argument(size);
+  arguments_.push_back(variable);
+  find_inputs(evaluate(reference(variable)));
 }
 
 void Plan::find_inputs(const Stmt& code) {
@@ -107,6 +130,8 @@ void Plan::find_inputs(const Stmt& code) {
 
 std::string Plan::find_obstacle() const {
   const Function& function = region_.function;
+  const auto is_beside = [&](const Region& other) { return other.function.name == function.name; };
+  if (std::ranges::count_if(source_.regions, is_beside) > 1) return "it has several regions";
   if (!function.body.file) return "a copy of it would not do the same";
   for (const char* suffix : kSuffixes)
     if (function.derived_names.contains(function.name + suffix))
@@ -132,12 +157,30 @@ Expr Plan::field(const Variable& variable) const {
 }
 
 Stmt Plan::load() const {
-  const Expr none =
-      verbatim(fmt::format("&floe_no_{}_plan", region_.function.name), plan_pointer()->type, {});
-  std::vector<Stmt> code{if_then(unary("!", plan_pointer()), store(plan_pointer(), none)),
-                         declare(inspector_.memory, field(inspector_.memory))};
+  std::vector<Stmt> code{declare(inspector_.memory, field(inspector_.memory))};
   for (const Variable& result : inspector_.results) code.push_back(declare(result, field(result)));
   return block(code);
+}
+
+Stmt Plan::call_inspector() const {
+  std::string text = fmt::format("floe_inspect_{}($0", region_.function.name);
+  std::vector<Expr> operands{plan_pointer()};
+  for (const Variable& argument : arguments_) {
+    text += fmt::format(", ${}", operands.size());
+    operands.push_back(reference(argument));
+  }
+  return evaluate(verbatim(text + ")", int_type(), std::move(operands)));
+}
+
+Stmt Plan::make_own() const {
+  return block({evaluate(verbatim(region_.function.name + "_plan $0[1]", int_type(), {plan_pointer()})),
+                call_inspector(), load()});
+}
+
+Stmt Plan::take_given() const {
+  const Expr none =
+      verbatim(fmt::format("&floe_no_{}_plan", region_.function.name), plan_pointer()->type, {});
+  return block({if_then(unary("!", plan_pointer()), store(plan_pointer(), none)), load()});
 }
 
 Stmt Plan::check_sizes() const {
@@ -151,14 +194,19 @@ Stmt Plan::check_sizes() const {
                  fail(inspector_.memory, "the plan is for other sizes"));
 }
 
-/// The code with the locals and parameters that it needs, for a routine that takes the function's arguments.
-Stmt Plan::routine(const Stmt& code, const SourceFile& source) const {
+Stmt Plan::named(const Stmt& code) const {
+  SourceFile names;
+  names.reserved_names = source_.reserved_names;
+  for (const Variable& parameter : region_.function.parameters) names.reserved_names.insert(parameter->name);
+  for (const Stmt& local : region_.prologue) names.reserved_names.insert(local->variable->name);
+  return finished(code, region_, names);
+}
+
+/// The code with the locals that it needs, for a routine that takes the function's arguments.
+Stmt Plan::routine(const Stmt& code) const {
   std::vector<Stmt> locals = region_.prologue;
   std::erase_if(locals, [&](const Stmt& local) { return !inputs_.contains(local->variable); });
-  SourceFile names;
-  names.reserved_names = source.reserved_names;
-  for (const Variable& parameter : region_.function.parameters) names.reserved_names.insert(parameter->name);
-  return finished(block({block(locals), define_parameters(kernel_), code}), region_, names);
+  return named(block({block(locals), code}));
 }
 
 Stmt Plan::inspecting() const {
@@ -215,17 +263,17 @@ std::string Plan::contract() const {
   return text;
 }
 
-PlanText Plan::text(const SourceFile& source, const PrintStyle& region_style,
-                    std::set<std::string>& printed) const {
+PlanText Plan::text(const PrintStyle& region_style, std::set<std::string>& printed) const {
   const Function& function = region_.function;
   const PrintStyle style{"  ", "  ", region_style.helper_prefix};
-  const Stmt inspects = routine(inspecting(), source);
+  const Stmt inspects = routine(call_inspector());
   const Stmt is_done =
-      if_then(unary("!", obstacle_in(inspector_.memory)), evaluate(verbatim("return;", void_type(), {})));
+      if_then(unary("!", obstacle_in(inspector_.memory)), evaluate(verbatim("return", int_type(), {})));
   const Stmt updates =
-      routine(block({block(load()->children | std::views::drop(1) | std::ranges::to<std::vector>()),
-                     check_sizes(), update_values(inspector_), is_done}),
-              source);
+      routine(block({define_parameters(kernel_), load(), check_sizes(), update_values(inspector_), is_done}));
+  std::string inputs;
+  for (const Variable& argument : arguments_)
+    inputs += ", " + declaration_to_c(as_argument(argument->type), argument->name, style);
   Substitution fields;
   for (const Choice& choice : inspector_.choices) fields[choice.parameter] = field(choice.parameter);
   std::vector<std::string> parameters;
@@ -240,22 +288,22 @@ PlanText Plan::text(const SourceFile& source, const PrintStyle& region_style,
   const std::string execute = declaration_to_c(
       function.result, fmt::format("{0}_execute(const {0}_plan *{1}{2})", function.name, plan, following),
       style);
-  const std::string helpers = helpers_to_c(block({inspects, updates}), style, printed);
+  const std::string helpers = helpers_to_c(block({code_, inspects, updates}), style, printed);
   const auto filled = [&](const char* pattern) {
     return fmt::format(
         fmt::runtime(pattern), fmt::arg("name", function.name), fmt::arg("plan", plan),
         fmt::arg("prefix", style.helper_prefix),
         fmt::arg("linkage", function.is_static ? "__attribute__((unused)) static " : ""),
         fmt::arg("contract", contract()), fmt::arg("definition", definition(style)),
-        fmt::arg("helpers", helpers), fmt::arg("parameters", following),
-        fmt::arg("own_parameters", listed.empty() ? "void" : listed),
+        fmt::arg("inputs", inputs), fmt::arg("inspector", to_c(code_, style)),
+        fmt::arg("parameters", following), fmt::arg("own_parameters", listed.empty() ? "void" : listed),
         fmt::arg("arguments", fmt::to_string(fmt::join(arguments, ", "))),
         fmt::arg("inspect", to_c(block({uses_of_idle_parameters(function, inspects), inspects}), style)),
         fmt::arg("update", to_c(updates, {"    ", "  ", style.helper_prefix})),
         fmt::arg("format", to_c(substitute(chosen_format(inspector_), fields), style)),
         fmt::arg("execute", execute));
   };
-  return {filled(kRoutines), function.is_static ? "" : filled(kDeclarations)};
+  return {helpers + filled(kInspector), filled(kRoutines), function.is_static ? "" : filled(kDeclarations)};
 }
 
 }  // namespace floe

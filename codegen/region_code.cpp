@@ -253,10 +253,13 @@ RegionCode region_code(const Kernel& kernel, const SourceFile& source, const Pri
   };
   if (!kernel.inspector) return {escaping_declarations(region), with({})};
   const Inspector& inspector = *kernel.inspector;
-  const Plan plan(kernel);
+  const Plan plan(kernel, source);
+  if (!plan.obstacle().empty())
+    return {escaping_declarations(region),
+            with({declare_results(inspector), inspect(inspector), free_results(inspector), before_executor})};
   return {escaping_declarations(region),
-          with({declare_results(inspector), inspect(inspector), free_results(inspector), before_executor}),
-          plan.obstacle().empty() ? with({plan.load(), plan.check_sizes()}) : nullptr};
+          with({plan.make_own(), nullptr, free_results(inspector), before_executor}),
+          with({plan.take_given(), plan.check_sizes()})};
 }
 
 }  // namespace floe

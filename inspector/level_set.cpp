@@ -48,13 +48,13 @@ class LevelFinder {
     find_tracked_arrays();
   }
 
-  int run(std::int64_t unit, Loop outer) {
+  int run(const LevelOptions& options, Loop outer) {
     const Variable level = make_variable(outer.name, index_type());
     const Variable place = make_variable(rows_.counter->name, index_type());
     const Variable levels = step_.parameter("levels");
     const Variable first = step_.pointer("level_start", int_type());
     const Variable end = step_.pointer("level_stop", int_type());
-    const Array order = inspect(levels, first, end, unit);
+    const Array order = inspect(levels, first, end, options);
     const isl::set places = coordinate(2, 0)
                                 .ge_set(constant_function(2, 0))
                                 .intersect(coordinate(2, 0).lt_set(parameter_function(2, levels->name)));
@@ -168,7 +168,8 @@ class LevelFinder {
     step_.then(code);
   }
 
-  Array inspect(const Variable& levels, const Variable& first, const Variable& end, std::int64_t unit) {
+  Array inspect(const Variable& levels, const Variable& first, const Variable& end,
+                const LevelOptions& options) {
     const Variable count = step_.count("rows", index_type());
     const Variable rows = step_.pointer("row_at", int_type());
     const Variable level_of = step_.pointer("level_at", int_type());
@@ -188,16 +189,24 @@ class LevelFinder {
           return raise_to(at(access.writes ? tracked.written : tracked.read, element_number(tracked, lvalue)),
                           index_add(level, 1));
         });
-    const Stmt row = block({declare(level->variable, integer(0)), climb, record,
+    const Variable floor = make_variable("lowest", index_type());
+    const Stmt new_window =
+        options.window == 0
+            ? nullptr
+            : if_then(
+                  index_binary("==", index_binary("%", reference(next), integer(options.window)), integer(0)),
+                  set(floor, reference(levels)));
+    const Stmt row = block({new_window, declare(level->variable, reference(floor)), climb, record,
                             set(at(rows, reference(next)), step_.checked(reference(each_.values()[0]))),
                             set(at(level_of, reference(next)), level),
                             raise_to(reference(levels), index_add(level, 1)), increment(next)});
-    step_.then({declare(next, integer(0)), each_.for_each(row, {}, rows_.entries.is_descending[0]),
-                step_.take(first, reference(levels)), step_.take_zeros(end, reference(levels))});
+    step_.then({declare(next, integer(0)), declare(floor, integer(0)),
+                each_.for_each(row, {}, rows_.entries.is_descending[0]), step_.take(first, reference(levels)),
+                step_.take_zeros(end, reference(levels))});
     std::vector<Stmt> last{
         set(order->root, step_.call(level_routines(), "floe_order_levels", order->root->type,
                                     {reference(rows), reference(level_of), reference(count), reference(first),
-                                     reference(end), reference(levels), integer(unit)})),
+                                     reference(end), reference(levels), integer(options.unit)})),
         step_.drop(rows), step_.drop(level_of)};
     for (const Tracked& tracked : tracked_)
       for (const Variable& table : {tracked.written, tracked.read}) last.push_back(step_.drop(table));
@@ -231,7 +240,7 @@ class LevelFinder {
 
 }  // namespace
 
-Transformed find_levels(Kernel kernel, const Selection& loop, std::int64_t unit) {
+Transformed find_levels(Kernel kernel, const Selection& loop, const LevelOptions& options) {
   require_changeable(kernel, loop);
   prepare_inspection(kernel);
   const std::string name = numbered_name("level", names_in_nest(kernel, {loop}));
@@ -239,7 +248,7 @@ Transformed find_levels(Kernel kernel, const Selection& loop, std::int64_t unit)
   for (const int piece : loop) {
     Loop outer = new_loop(kernel, name);
     if (!made.empty()) outer.family = made.front();
-    made.push_back(LevelFinder(kernel, piece).run(unit, std::move(outer)));
+    made.push_back(LevelFinder(kernel, piece).run(options, std::move(outer)));
   }
   return {std::move(kernel), {made}};
 }

@@ -24,6 +24,7 @@ struct Index {
   std::string array;
   Expr load;
   std::int64_t offset = 0;
+  std::vector<std::string> users = {};  ///< The arrays that it subscripts.
 };
 
 std::int64_t offset_in_subscripts(const Statement& statement, const Expr& node) {
@@ -34,6 +35,14 @@ std::int64_t offset_in_subscripts(const Statement& statement, const Expr& node) 
         offset = index_constant(index_subtract(part->operands[1], node)).value_or(offset);
     });
   return offset;
+}
+
+std::vector<std::string> users_of(const Statement& statement, const Expr& node) {
+  std::vector<std::string> names;
+  for (const Access& user : statement.accesses)
+    if (contains(user.lvalue, [&](const Expr& part) { return equal(part, node); }))
+      names.push_back(user.array->name);
+  return names;
 }
 
 std::vector<Index> indices_in(const Kernel& kernel, const std::vector<Placement>& inside,
@@ -50,7 +59,8 @@ std::vector<Index> indices_in(const Kernel& kernel, const std::vector<Placement>
       const Expr load = spelt_out(statement, node);
       if (is_known_early(kernel, statement, node) && sure.cover(statement, node) &&
           std::ranges::none_of(found, [&](const Index& other) { return equal(other.load, load); }))
-        found.push_back({access.array->name, load, offset_in_subscripts(statement, node)});
+        found.push_back(
+            {access.array->name, load, offset_in_subscripts(statement, node), users_of(statement, node)});
     }
   }
   return found;
@@ -59,7 +69,9 @@ std::vector<Index> indices_in(const Kernel& kernel, const std::vector<Placement>
 Index chosen_index(std::vector<Index> all, const std::string& by, const Loop& loop) {
   std::vector<std::string> names;
   for (const Index& index : all) names.push_back(index.array);
-  std::erase_if(all, [&](const Index& index) { return !by.empty() && index.array != by; });
+  std::erase_if(all, [&](const Index& index) {
+    return !by.empty() && index.array != by && !std::ranges::contains(index.users, by);
+  });
   if (all.size() == 1 || (!by.empty() && !all.empty())) return all.front();
   Refusal refusal(
       names.empty()

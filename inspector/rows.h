@@ -14,9 +14,16 @@ struct RowOrder {
 /// Sorts the iterations of a loop that are independent. The loop then counts places in that order.
 [[nodiscard]] Transformed sort_rows(Kernel kernel, const Selection& loop, const RowOrder& order);
 
+struct LevelOptions {
+  std::int64_t unit = 1;  ///< Each level starts at a multiple of this in the loop's count.
+  /// So many consecutive iterations are finished before any later one starts, which keeps their data in the
+  /// cache. 0 for no limit.
+  std::int64_t window = 0;
+};
+
 /// Gives each iteration the least level that is above those of all iterations that it depends on, and runs
-/// the levels in turn. The loop then runs over one level, and its iterations are independent. Each level
-/// starts at a multiple of `unit` in its count. The result has the loop over the levels.
-[[nodiscard]] Transformed find_levels(Kernel kernel, const Selection& loop, std::int64_t unit);
+/// the levels in turn. The loop then runs over one level, and its iterations are independent. The result has
+/// the loop over the levels.
+[[nodiscard]] Transformed find_levels(Kernel kernel, const Selection& loop, const LevelOptions& options);
 
 }  // namespace floe

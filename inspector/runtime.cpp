@@ -103,7 +103,7 @@ static inline int floe_check_padding(floe_memory *memory_, long padding_, long s
   return padding_ <= spare_;
 }
 // What the threads that pack one matrix share: the slots that they have found, and the padding that is left.
-typedef struct { int *slots_, parts_; long lanes_, used_, spare_; } floe_packing;
+typedef struct { int *slots_, parts_, is_sample_; long lanes_, spare_, used_; } floe_packing;
 // Entries of one key share an item, unless they need the same lane of it. With two parts, the full items
 // come first. `slots_` holds the entries' lanes, and gets their slots; `items_` gets the length of each part.
 static inline void floe_arrange(floe_memory *memory_, floe_group *group_, long count_, int *slots_, int *items_,
@@ -140,9 +140,9 @@ static inline int floe_pack(floe_memory *memory_, floe_packing *all_, floe_group
   const long first_ = keys_[0] & -(1l << 32), lanes_ = all_->lanes_, last_ = all_->parts_ - 1;
   unsigned long hash_ = 0;
   for (long e_ = 0; e_ < count_; e_++) hash_ += keys_[e_] = (unsigned long)keys_[e_] - first_;
-  if (!group_->patterns_ && !(group_->patterns_ = __builtin_calloc(65, sizeof(floe_pattern))))
+  if (!group_->patterns_ && !(group_->patterns_ = __builtin_calloc(33, sizeof(floe_pattern))))
     return floe_fail(memory_, "out of memory"), 0;
-  floe_pattern *known_ = group_->patterns_ + (count_ > 256 ? 64 : hash_ * 0x9e3779b97f4a7c15ul >> 58);
+  floe_pattern *known_ = group_->patterns_ + (count_ > 256 ? 32 : hash_ * 0x9e3779b97f4a7c15ul >> 59);
   if (known_->count_ != count_ || __builtin_memcmp(known_->keys_, keys_, count_ * sizeof(long))) {
     known_->count_ = count_ > 256 ? 0 : count_;
     __builtin_memcpy(known_->keys_, keys_, known_->count_ * sizeof(long));
@@ -154,7 +154,7 @@ static inline int floe_pack(floe_memory *memory_, floe_packing *all_, floe_group
   }
   items_[0] = known_->items_[0], items_[last_] = known_->items_[last_];
   group_->padding_ += (items_[0] + last_ * items_[last_]) * lanes_ - count_;
-  if (group_->padding_ > 4096) {
+  if (group_->padding_ > (all_->is_sample_ ? 0 : 4096)) {
     floe_check_padding(memory_, 0, __atomic_sub_fetch(&all_->spare_, group_->padding_, __ATOMIC_RELAXED));
     group_->padding_ = 0;
   }

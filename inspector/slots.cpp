@@ -16,7 +16,8 @@ namespace {
 
 /// Empty slots that any matrix may have, so that a tiny one does not give up over its edges.
 constexpr std::int64_t kFreePadding = 256;
-constexpr std::int64_t kSampleGap = 64;
+/// A prime, so that the sample does not keep step with a grid's rows.
+constexpr std::int64_t kSampleGap = 37;
 
 Groups groups_of(const Kernel& kernel, const Layout& layout) {
   std::vector<isl::pw_aff> functions;
@@ -112,15 +113,17 @@ Stmt SlotInspector::with_room(const Expr& size,
       {true, declare(room, constant("{0}", room->type)), run(group_routines(), "floe_close", {own})});
 }
 
-Stmt SlotInspector::with_keys(const Expr& key,
+Stmt SlotInspector::with_keys(const Expr& key, const Expr& is_skipped,
                               const std::function<Expr(const Expr&, const Expr&)>& routine) const {
   const Expr count = index_subtract(at(first_entries_, index_add(group_, 1)), at(first_entries_, group_));
-  return with_room(count, [&](const Expr& room, const Variable& keys) {
-    const Variable next = index_variable("entry");
-    return block({declare(next, integer(0)),
-                  groups_.for_each_entry(block({set(at(keys, reference(next)), key), increment(next)})),
-                  evaluate(routine(room, reference(next)))});
-  });
+  return with_room(
+      is_skipped ? conditional(is_skipped, integer(0), count) : count,
+      [&](const Expr& room, const Variable& keys) {
+        const Variable next = index_variable("entry");
+        return block({declare(next, integer(0)),
+                      groups_.for_each_entry(block({set(at(keys, reference(next)), key), increment(next)})),
+                      evaluate(routine(room, reference(next)))});
+      });
 }
 
 Stmt SlotInspector::count_items() const {
@@ -136,7 +139,7 @@ void SlotInspector::make_lists() {
   keys_ = step_.array(stem_ + "_key", int_type());
   step_.then({step_.take(slots_, reference(entry_count_)),
               step_.take(found, index_multiply(integer(2), reference(entry_count_)))});
-  const Stmt sort = with_keys(key(), [&](const Expr& room, const Expr& count) {
+  const Stmt sort = with_keys(key(), nullptr, [&](const Expr& room, const Expr& count) {
     const Expr first = at(first_entries_, group_);
     return assign("=", first_item(1),
                   step_.call(listing_routines(), "floe_list", int_type(),
@@ -172,14 +175,24 @@ void SlotInspector::pack_by_key(const Expr& spare) {
       TypeNode{.kind = TypeKind::Record, .name = "floe_packing", .helper = packing_routines()});
   const Variable packing = make_variable("packing", type);
   const Expr both = index_add(index_multiply(integer(std::int64_t{1} << 32), step_.checked(key())), lane());
-  const Stmt pack = with_keys(both, [&](const Expr& room, const Expr& count) {
+  // A sample of the groups goes first, so that a matrix which does not suit the format costs little.
+  const Expr pass = reference(index_variable("pass"));
+  const Expr is_sample = index_binary("==", pass, integer(0));
+  const Expr is_skipped =
+      binary("&&", is_sample,
+             index_binary("!=", index_binary("%", group_, integer(kSampleGap)), integer(kSampleGap / 2)));
+  const Stmt pack = with_keys(both, is_skipped, [&](const Expr& room, const Expr& count) {
     return assign("=", at(first_slots_, group_),
                   step_.call(packing_routines(), "floe_pack", int_type(),
                              {unary("&", reference(packing)), room, count, unary("&", first_item(1))}));
   });
-  step_.then({declare(packing, verbatim("{$0, $1, $2, 0, $3}", type,
-                                        {reference(slots_), integer(parts_), layout_.lane_count(), spare})),
-              pack});
+  const Expr share = conditional(
+      is_sample, index_add(index_binary("/", spare, integer(kSampleGap)), kFreePadding / 4), spare);
+  const Stmt start = declare(
+      packing, verbatim("{$0, $1, $2, $3, $4, 0}", type,
+                        {reference(slots_), integer(parts_), is_sample, layout_.lane_count(), share}));
+  const Expr is_small = index_binary("<", reference(group_count_), integer(4 * kSampleGap));
+  step_.then({range(pass->variable, is_small, integer(2), 1, block({start, pack}))});
 }
 
 void SlotInspector::make_blocks(std::int64_t most_fill) {

@@ -50,7 +50,7 @@ class SlotInspector {
   [[nodiscard]] Stmt with_room(const Expr& size,
                                const std::function<Stmt(const Expr&, const Variable&)>& work) const;
   /// One that hands `routine` the room, with a key for each of the group's entries, and their number.
-  [[nodiscard]] Stmt with_keys(const Expr& key,
+  [[nodiscard]] Stmt with_keys(const Expr& key, const Expr& is_skipped,
                                const std::function<Expr(const Expr&, const Expr&)>& routine) const;
   [[nodiscard]] Stmt count_items() const;
   void copy_pattern(const Slots& slots);

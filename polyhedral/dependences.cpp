@@ -98,9 +98,14 @@ void derive_dependences(Kernel& kernel, const std::vector<Array>& arrays) {
         Dependence{a.statement->id, b.statement->id, from, to, *kind, pairs}));
   };
   const std::vector<Placement> all = placements(kernel.body);
+  std::vector<isl::set> sizes;
+  for (std::size_t k = 0; kernel.inspector && k < all.size(); ++k)
+    sizes.push_back(all[k].statement->domain.params());
   for (const Placement& a : all) {
     for (const Placement& b : all) {
       if (a.position >= b.position && shared_depth(a, b) == 0) continue;
+      // Most statements of a run-time choice exclude each other.
+      if (kernel.inspector && sizes[a.position].is_disjoint(sizes[b.position])) continue;
       for (const Access& from : a.statement->accesses)
         for (const Access& to : b.statement->accesses) derive(a, b, from, to);
     }

@@ -56,7 +56,7 @@ Values Session::apply(const Step& step, const Location& line) {
       result.emplace(step.transform(kernel));
       require_shallow(result->kernel, step.command);
       check_legality(result->kernel, step.command, &kernel);
-      if (!has_dense_loops(result->kernel)) require_bounded(result->kernel);
+      if (!has_dense_loops(result->kernel)) require_bounded(result->kernel, kernel);
     });
   } catch (Illegal& illegal) {
     if (!result || open_trials > 0) throw;

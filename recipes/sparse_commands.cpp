@@ -108,10 +108,11 @@ std::vector<Command> row_commands() {
          return sort_rows(std::move(k), c.loop(), {c.count("window"), c.text("key")});
        })},
       {"find_levels",
-       {loop, options({{"unit", Kind::Integer}})},
+       {loop, options({{"unit", Kind::Integer}, {"window", Kind::Integer}})},
        "groups iterations into levels whose members are independent",
-       checked(
-           [](Kernel k, const Call& c) { return find_levels(std::move(k), c.loop(), c.count("unit", 1)); })},
+       checked([](Kernel k, const Call& c) {
+         return find_levels(std::move(k), c.loop(), {c.count("unit", 1), c.count("window")});
+       })},
   };
 }
 

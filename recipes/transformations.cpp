@@ -145,6 +145,9 @@ std::vector<Command> marking_commands() {
          return vectorize(std::move(k), c.loop(), c.count("lanes"),
                           vector_unit(c.session().options.cpu).bytes);
        })},
+      {"serial", {loop}, "takes a loop away from the threads again", checked([](Kernel k, const Call& c) {
+         return serial(std::move(k), c.loop());
+       })},
       {"parallel",
        {loop, options({{"schedule", Kind::Text}, {"chunk", Kind::Integer}, {"collapse", Kind::Integer}})},
        "shares a loop's iterations among OpenMP threads",

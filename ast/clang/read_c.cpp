@@ -261,13 +261,14 @@ std::size_t helper_offset(const Unit& unit, const clang::FunctionDecl* function)
   return unit.layout().insertion_point(definition, previous_end);
 }
 
-/// A second copy would have static variables of its own.
+/// A second copy would have static variables of its own, and nothing outside can name its types.
 Location copyable_body(const Unit& unit, const clang::FunctionDecl* function) {
   const auto is_tied = [](const clang::Stmt* node) {
     const auto* declarations = dyn_cast<clang::DeclStmt>(node);
     return declarations && llvm::any_of(declarations->decls(), [](const clang::Decl* declaration) {
              const auto* variable = dyn_cast<clang::VarDecl>(declaration);
-             return variable && variable->isStaticLocal() && !is_constant_object(variable);
+             return isa<clang::TypeDecl>(declaration) ||
+                    (variable && variable->isStaticLocal() && !is_constant_object(variable));
            });
   };
   const clang::Stmt* body = function->getBody();
@@ -275,6 +276,21 @@ Location copyable_body(const Unit& unit, const clang::FunctionDecl* function) {
                            function->hasWrittenPrototype() && body->getBeginLoc().isFileID() &&
                            body->getEndLoc().isFileID() && !find_node(body, is_tied);
   return is_copyable ? unit.locate(body->getSourceRange()) : Location{};
+}
+
+/// Prototypes and incomplete types are left out: a program may include the header that Floe writes for it.
+std::set<std::string> defined_names(const Unit& unit, const std::string& prefix) {
+  std::set<std::string> names = unit.macro_names();
+  for (const clang::Decl* declaration : unit.ast().getTranslationUnitDecl()->decls()) {
+    const auto* named = dyn_cast<clang::NamedDecl>(declaration);
+    const auto* function = dyn_cast<clang::FunctionDecl>(declaration);
+    const auto* type = dyn_cast<clang::TypeDecl>(declaration);
+    const bool is_open =
+        function ? !function->hasBody() : type && unit.ast().getTypeDeclType(type)->isIncompleteType();
+    if (named && !is_open) names.insert(named->getNameAsString());
+  }
+  std::erase_if(names, [&](const std::string& name) { return !name.starts_with(prefix); });
+  return names;
 }
 
 /// It grows the translator's variables by those that the initialisers name.
@@ -298,15 +314,14 @@ std::vector<Stmt> prologue_of(const Unit& unit, const VariableUses& uses, const 
 }
 
 Function describe(const Unit& unit, const clang::FunctionDecl* source, Translator& translator) {
-  Function function = {
-      .name = source->getNameAsString(),
-      .result = translator.type(source->getReturnType()),
-      .parameters = {},
-      .location = unit.locate(source->getLocation()),
-      .helper_offset = helper_offset(unit, source),
-      .body = copyable_body(unit, source),
-      .is_static = !source->isExternallyVisible() || source->isInlineSpecified(),
-      .derived_names = unit.identifiers_starting_with((source->getNameAsString() + "_").c_str())};
+  Function function = {.name = source->getNameAsString(),
+                       .result = translator.type(source->getReturnType()),
+                       .parameters = {},
+                       .location = unit.locate(source->getLocation()),
+                       .helper_offset = helper_offset(unit, source),
+                       .body = copyable_body(unit, source),
+                       .is_static = !source->isExternallyVisible() || source->isInlineSpecified(),
+                       .derived_names = defined_names(unit, source->getNameAsString() + "_")};
   for (const clang::VarDecl* parameter : source->parameters()) {
     function.parameters.push_back(translator.variable(parameter));
   }

@@ -33,15 +33,20 @@ end
 
 ---The innermost ragged loops, each with its loop over rows: all of them, or those at or inside a loop.
 ---@param loop? Loop
+---@param needed_by? string A command to refuse if there is none.
 ---@return Nest[]
-local function sparse_nests(loop)
+local function sparse_nests(loop, needed_by)
   local candidates = loops(loop)
-  if loop then table.move(loop_named(loop).pieces, 1, #loop_named(loop).pieces, #candidates + 1, candidates) end
+  for _, piece in ipairs(loop and loop_named(loop).pieces or {}) do candidates[#candidates + 1] = piece end
   local nests = {}
   for _, entry in ipairs(candidates) do
     if entry.is_ragged and entry.row and not has_ragged_loop(entry) then
       nests[#nests + 1] = {row = entry.row, entry = entry}
     end
+  end
+  if #nests == 0 and needed_by then
+    error(needed_by .. " needs a loop such as `for (j = ptr[i]; j < ptr[i + 1]; j++)` inside a loop over " ..
+      "rows, with bounds that the region leaves unchanged; `floe show` calls it ragged", 0)
   end
   return nests
 end
@@ -80,7 +85,8 @@ end
 ---@return Alternative
 local function checked_alternative(alternative)
   if type(alternative) == "function" then return {"", alternative} end
-  if type(alternative) ~= "table" or type(alternative[1]) ~= "string" or type(alternative[2]) ~= "function" then
+  local is_pair = type(alternative) == "table" and type(alternative[1]) == "string"
+  if not is_pair or type(alternative[2]) ~= "function" then
     error('choose: an alternative is a function, or a name and a function as in {"blocks", f}', 0)
   end
   return alternative
@@ -92,7 +98,7 @@ end
 ---@return userdata? The loops that still have the loop's name.
 local function choose(loop, ...)
   if type(loop) ~= "string" and type(loop) ~= "userdata" or select("#", ...) == 0 then
-    error('choose: give a loop and its alternatives, as in choose("i", function() dia() end, function() sell() end)', 0)
+    error('choose: give a loop and its alternatives, as in choose("i", function() dia() end, ...)', 0)
   end
   local alternatives, rest = {...}, loop_named(loop)
   local name, named, is_divided = rest.name, {}, false
@@ -126,21 +132,18 @@ end
 ---@class FormatOptions
 ---@field loop? Loop The matrix to convert, where the region has several.
 ---@field parallel? boolean False to leave threads to the recipe.
+---@field never_fails? boolean The layout needs no fallback.
 
 ---Applies a layout to each matrix. If its inspector gives up, the rows run as they are, unless an enclosing
 ---`choose` has a next alternative.
 ---@param name string
 ---@param options FormatOptions
----@param lay_out fun(row: userdata, entry: userdata): userdata, string? Gives the new loop over rows, and its schedule.
+---@param lay_out fun(row: userdata, entry: userdata): userdata, string? Gives the new loop over rows, and
+---its schedule.
 ---@return userdata?
 local function sparse_format(name, options, lay_out)
-  local nests = sparse_nests(options.loop)
-  if #nests == 0 then
-    error(name .. " needs a loop such as `for (j = ptr[i]; j < ptr[i + 1]; j++)` inside a loop over rows, " ..
-      "with bounds that the region leaves unchanged; `floe show` calls it ragged", 0)
-  end
   local made
-  for _, nest in ipairs(nests) do
+  for _, nest in ipairs(sparse_nests(options.loop, name)) do
     local row_name = nest.row.name
     local function finish(outer, schedule)
       if options.parallel ~= false then share_rows(outer, schedule) end
@@ -148,7 +151,9 @@ local function sparse_format(name, options, lay_out)
     end
     local function convert() return finish(lay_out(nest.row, nest.entry)) end
     reassociate(nest.entry)
-    made = fallbacks > 0 and convert() or choose(nest.row, {name, convert}, {"csr", finish})
+    serial(nest.row)
+    local is_alone = fallbacks == 0 and not options.never_fails
+    if is_alone then made = choose(nest.row, {name, convert}, {"csr", finish}) else made = convert() end
   end
   return made
 end

@@ -2,16 +2,18 @@
 
 ---@class LayoutOptions : FormatOptions
 ---@field fill? number The most slots for each entry.
----@field narrow? boolean 16-bit indices.
----@field compress? boolean|"values" A dictionary of whole items, or of single values.
+---@field narrow? boolean|"auto" 16-bit indices.
+---@field compress? boolean|"uniform"|"items"|"values"|"auto" See `compress_values`.
+---@field height? integer The rows in a slice of `dia`.
 ---@field vectorize? boolean False to leave vectors to the recipe.
 
 -- Entries. It covers the latency of memory at a few cycles for each.
-local PREFETCH_DISTANCE = 48
+local PREFETCH_AHEAD = 48
 
 -- With fewer the matrix fits a cache, where unpacking the indices costs more than it saves.
 local LEAST_ITEMS_TO_NARROW = 1 << 17
-local OPTIONS = {loop = true, parallel = true, fill = true, narrow = true, compress = true, vectorize = true, height = true}
+local OPTIONS = {loop = true, parallel = true, fill = true, narrow = true, compress = true, vectorize = true,
+                 height = true}
 
 ---@param name string
 ---@param options any
@@ -60,8 +62,8 @@ local function slice(row, height)
   return slices
 end
 
----Runs a slice's rows side by side, in vectors if they fit. The last slice may be short, and is left as it is,
----so that the others need no code for a remainder.
+---Runs a slice's rows side by side, in vectors if they fit. The last slice may be short, and is left as it
+---is, so that the others need no code for a remainder.
 ---@param slices userdata
 ---@param height integer
 local function in_lockstep(slices, height)
@@ -90,8 +92,8 @@ end
 local function compress_if_possible(outer, items, ways, first)
   first = first or 1
   if not ways[first] then return end
-  choose(outer,
-    {ways[first] == "uniform" and "uniform values" or "dictionary", function() compress_values(items, ways[first]) end, optional = true},
+  local name = ways[first] == "uniform" and "uniform values" or "dictionary"
+  choose(outer, {name, function() compress_values(items, ways[first]) end, optional = true},
     function(rest) compress_if_possible(rest, items, ways, first + 1) end)
 end
 
@@ -102,7 +104,7 @@ end
 local function shrink(outer, items, options, ways)
   local function compress(loop)
     if options.compress == "auto" then return compress_if_possible(loop, items, ways) end
-    if options.compress then compress_values(items, options.compress == true and "items" or options.compress) end
+    if options.compress then compress_values(items, options.compress ~= true and options.compress or nil) end
   end
   local function narrow(loop)
     narrow_indices(items)
@@ -130,7 +132,8 @@ local function ell_slices(row, entry, height, window, options)
   accumulate(entry)
   if window > 1 then try(sort_rows, row, {window = window}) end
   local slices = slice(row, height)
-  shrink(slices, compact_and_pad(entry, {across = row, separate = true, fill = options.fill}), options, {"uniform"})
+  local items = compact_and_pad(entry, {across = row, separate = true, fill = options.fill})
+  shrink(slices, items, options, {"uniform"})
   if is_lockstep then in_lockstep(slices, height) end
   return slices
 end
@@ -142,7 +145,9 @@ end
 local function sell(height, window, options)
   height, window = checked_size("sell", height, 8), checked_size("sell", window, 256)
   options = checked_options("sell", options)
-  return sparse_format("sell", options, function(row, entry) return ell_slices(row, entry, height, window, options) end)
+  return sparse_format("sell", options, function(row, entry)
+    return ell_slices(row, entry, height, window, options)
+  end)
 end
 
 ---ELLPACK, with the rows in their own order. Each slice is only as wide as its longest row.
@@ -154,7 +159,7 @@ local function ell(options)
   end)
 end
 
----Diagonals, cut into slices of rows. A slice holds those that cross it, so none needs an index for each entry.
+---Diagonals, cut into slices of rows. A slice holds those that cross it, so no entry needs an index.
 ---@param options? LayoutOptions
 local function dia(options)
   options = checked_options("dia", options)
@@ -205,14 +210,36 @@ local function coo(height, width, options)
     local bands, tiles = tile({row, column}, {height, width})
     local listed = compact(tiles)
     local narrow = options.narrow or options.narrow == nil and math.max(height, width) <= 65536
-    shrink(bands, listed, {narrow = narrow, compress = options.compress == true and "values" or options.compress}, {"values"})
+    local compress = options.compress == true and "values" or options.compress
+    shrink(bands, listed, {narrow = narrow, compress = compress}, {"values"})
     for _, list in ipairs(loops(listed)) do
       for _, access in ipairs(list.is_ragged and accesses(list) or {}) do
-        if access.is_gathered and not access.writes then prefetch(access.array, list, PREFETCH_DISTANCE) end
+        if access.is_gathered and not access.writes then prefetch(access.array, list, PREFETCH_AHEAD) end
       end
     end
     return bands, "dynamic"
   end)
 end
 
-return {sell = sell, ell = ell, dia = dia, bcsr = bcsr, coo = coo, ell_slices = ell_slices}
+---The rows as they are.
+---@param options? FormatOptions
+local function csr(options)
+  options = checked_options("csr", options)
+  local own = {loop = options.loop, parallel = options.parallel, never_fails = true}
+  return sparse_format("csr", own, function(row) return row end)
+end
+
+---The entries column by column. A transposed product then has independent rows, and takes any other format.
+---@param options? FormatOptions
+local function csc(options)
+  options = checked_options("csc", options)
+  local own = {loop = options.loop, parallel = options.parallel, never_fails = true}
+  return sparse_format("csc", own, function(row, entry)
+    local column = make_dense(entry)
+    permute{column, row}
+    return compact(column)
+  end)
+end
+
+return {sell = sell, ell = ell, dia = dia, bcsr = bcsr, coo = coo, csr = csr, csc = csc,
+        ell_slices = ell_slices}

@@ -106,6 +106,14 @@ Transformed parallel(Kernel kernel, const Selection& loop, const Sharing& sharin
   });
 }
 
+Transformed serial(Kernel kernel, const Selection& loop) {
+  return marked(std::move(kernel), loop, [](Loop& piece) {
+    piece.marks.parallel = piece.was_parallel = false;
+    piece.marks.collapse = 1;
+    piece.marks.schedule.clear();
+  });
+}
+
 Kernel with_source_parallelism(Kernel kernel) {
   bool is_parallel = false;
   std::vector<int> candidates;

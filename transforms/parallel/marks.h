@@ -18,6 +18,8 @@ struct Sharing {
 
 /// Shares the iterations among threads.
 [[nodiscard]] Transformed parallel(Kernel kernel, const Selection& loop, const Sharing& sharing);
+/// Takes that mark away, and that of an OpenMP pragma in the source.
+[[nodiscard]] Transformed serial(Kernel kernel, const Selection& loop);
 
 /// Where a recipe made nothing parallel, keeps the source's own OpenMP loops so, if that is provably safe.
 [[nodiscard]] Kernel with_source_parallelism(Kernel kernel);

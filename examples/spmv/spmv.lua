@@ -1,0 +1,2 @@
+-- Several executors, and an inspector that picks one from the matrix's structure.
+sparse()
