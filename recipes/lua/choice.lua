@@ -51,16 +51,18 @@ local function sparse_nests(loop, needed_by)
   return nests
 end
 
----The loops that are now around some statements at a depth, and have this name.
----@param members userdata[]
+---The loops of this name and depth that are now around some statements.
+---@param members string[] The statements' names.
 ---@param depth integer
 ---@param name string
 ---@return userdata[]
 local function loops_around(members, depth, name)
   local found = {}
-  for _, statement in ipairs(members) do
-    local loop = statement.loops[depth]
-    if loop and loop.name == name then found[#found + 1] = loop end
+  for _, member in ipairs(members) do
+    local exists, loop = pcall(loop_named, member .. "." .. name)
+    for _, piece in ipairs(exists and loop.pieces or {}) do
+      if piece.depth == depth then found[#found + 1] = piece end
+    end
   end
   return found
 end
@@ -70,7 +72,8 @@ end
 ---@param has_fallback boolean
 ---@return userdata[] The loops that go on under its name.
 local function transform_branch(loop, alternative, has_fallback)
-  local members, depth, name = statements(loop), loop.depth, loop.name
+  local members, depth, name = {}, loop.depth, loop.name
+  for position, statement in ipairs(statements(loop)) do members[position] = statement.name end
   local before = fallbacks
   local _ <close> = setmetatable({}, {__close = function() fallbacks = before end})
   fallbacks = fallbacks + (has_fallback and 1 or 0)

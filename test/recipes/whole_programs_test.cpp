@@ -8,7 +8,7 @@ TEST_P(Case, DoesWhatItsCommentSays) { run_case(); }
 INSTANTIATE_TEST_SUITE_P(Core, Case, testing::ValuesIn(entries_of("test/cases/core")), stem_of);
 INSTANTIATE_TEST_SUITE_P(CDetails, Case, testing::ValuesIn(entries_of("test/cases/c_details")), stem_of);
 INSTANTIATE_TEST_SUITE_P(Simd, Case, testing::ValuesIn(entries_of("test/cases/simd")), stem_of);
-
+INSTANTIATE_TEST_SUITE_P(Sparse, Case, testing::ValuesIn(entries_of("test/cases/sparse")), stem_of);
 INSTANTIATE_TEST_SUITE_P(Stencil, Case, testing::ValuesIn(entries_of("test/cases/stencil")), stem_of);
 
 /// A folder NAME holds NAME.c, recipes for it, and init.c if random data will not do.
