@@ -6,6 +6,7 @@
 #include "ast/build.h"
 #include "ast/print.h"
 #include "ast/rewrite.h"
+#include "codegen/inspected_data.h"
 #include "codegen/plan_memory.h"
 #include "polyhedral/nest.h"
 
@@ -141,7 +142,20 @@ Stmt declare_results(const Inspector& inspector) {
   return block(code);
 }
 
-Stmt inspect(const Inspector& inspector) { return inspect_branch(inspector, {}); }
+Stmt inspect(const Kernel& kernel) {
+  const Inspector& inspector = *kernel.inspector;
+  bool may_be_skipped = false;
+  for_each_loop(kernel.body,
+                [&](const LoopPath& path) { may_be_skipped = may_be_skipped || path.back()->is_pinned; });
+  // Data may keep the source from ever touching the matrix, which can then be null.
+  Expr is_null;
+  for (const Expr& scalar : may_be_skipped ? inspected_data(kernel).scalars : std::vector<Expr>{})
+    if (scalar->type->kind == TypeKind::Pointer)
+      is_null = is_null ? binary("||", is_null, unary("!", scalar)) : unary("!", scalar);
+  return block(
+      {is_null ? if_then(is_null, fail(inspector.memory, "an array of the matrix is null")) : nullptr,
+       inspect_branch(inspector, {})});
+}
 
 Stmt update_values(const Inspector& inspector) {
   // Steps that give up come first, since what the others would fill may have been dropped.

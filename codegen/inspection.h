@@ -10,7 +10,7 @@ namespace floe {
 /// Declares the inspector's memory and results, as empty.
 [[nodiscard]] Stmt declare_results(const Inspector& inspector);
 /// Runs the steps, and settles each choice on its first branch whose steps all succeed.
-[[nodiscard]] Stmt inspect(const Inspector& inspector);
+[[nodiscard]] Stmt inspect(const Kernel& kernel);
 /// Copies new values for the branches that were chosen.
 [[nodiscard]] Stmt update_values(const Inspector& inspector);
 /// Frees the arrays that neither the kernel's loops in the chosen branches nor an update will need.

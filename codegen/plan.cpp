@@ -15,7 +15,6 @@
 #include "codegen/outside.h"
 #include "codegen/plan_memory.h"
 #include "codegen/region_code.h"
-#include "polyhedral/spans.h"
 
 namespace floe {
 namespace {
@@ -71,22 +70,6 @@ void {name}_free({name}_plan *{plan});
 
 Stmt store(const Expr& target, const Expr& value) { return evaluate(assign("=", target, value)); }
 
-/// Adds the arrays, reached from `roots`, whose elements the expression reads rather than takes the address
-/// of.
-void add_loaded_arrays(const Expr& expr, const std::set<Variable>& roots, std::set<std::string>& names,
-                       bool is_read = true) {
-  if (!expr) return;
-  if (is_read && expr->kind == ExprKind::Index && roots.contains(root_variable(expr))) {
-    const std::string text = to_c(expr->operands[0]);
-    names.insert(text.substr(0, text.find('[')));
-  }
-  const bool takes_addresses =
-      (expr->kind == ExprKind::Unary && expr->text == "&") || (expr->callee && expr->type == span_type());
-  for (const Expr& operand : expr->operands)
-    add_loaded_arrays(operand, roots, names,
-                      !takes_addresses && !(expr->kind == ExprKind::Index && operand == expr->operands[0]));
-}
-
 /// The inspector only reads, and may be handed pointers that overlap.
 Type as_argument(const Type& type) {
   TypeNode node = *type;
@@ -97,13 +80,20 @@ Type as_argument(const Type& type) {
 /// A name that only starts with the helpers' prefix, which the printer keeps apart from the program's.
 Expr plan_pointer() { return verbatim("floe_plan", pointer_to(void_type()), {}); }
 
+/// Where the plan keeps one of the scalars that were inspected.
+Expr seen_field(const std::vector<Expr>& scalars, const Expr& scalar) {
+  const Type type = scalar->type->kind == TypeKind::Floating ? with_const(scalar->type, false) : index_type();
+  return verbatim(fmt::format("$0->seen{}", &scalar - scalars.data()), type, {plan_pointer()});
+}
+
 }  // namespace
 
 Plan::Plan(const Kernel& kernel, const SourceFile& source)
-    : kernel_(kernel), source_(source), inspector_(*kernel.inspector), region_(*kernel.region) {
-  const Stmt code = block({declare_results(inspector_), inspect(inspector_)});
-  for (const Variable& variable : free_variables(code))
-    if (is_integer(variable->type)) sizes_.push_back(variable);
+    : kernel_(kernel),
+      source_(source),
+      inspector_(*kernel.inspector),
+      region_(*kernel.region),
+      data_(inspected_data(kernel)) {
   code_ = named(block({define_parameters(kernel), inspecting()}));
   find_inputs(code_);
   for (const Variable& variable : free_variables(code_)) add_argument(variable);
@@ -150,10 +140,7 @@ std::string Plan::find_obstacle() const {
 }
 
 Expr Plan::field(const Variable& variable) const {
-  const auto size = std::ranges::find(sizes_, variable);
-  const std::string name =
-      size == sizes_.end() ? variable->name + "_" : fmt::format("sizes_[{}]", size - sizes_.begin());
-  return verbatim("$0->" + name, variable->type, {plan_pointer()});
+  return verbatim("$0->" + variable->name + "_", variable->type, {plan_pointer()});
 }
 
 Stmt Plan::load() const {
@@ -185,13 +172,14 @@ Stmt Plan::take_given() const {
 
 Stmt Plan::check_sizes() const {
   Expr differs;
-  for (const Variable& size : sizes_) {
-    const Expr own = binary("!=", cast(index_type(), reference(size)), field(size));
+  for (const Expr& scalar : data_.scalars) {
+    const Expr seen = seen_field(data_.scalars, scalar);
+    const Expr own = binary("!=", cast(seen->type, scalar), seen);
     differs = differs ? binary("||", differs, own) : own;
   }
   if (!differs) return nullptr;
   return if_then(binary("&&", unary("!", obstacle_in(inspector_.memory)), differs),
-                 fail(inspector_.memory, "the plan is for other sizes"));
+                 fail(inspector_.memory, "the plan is for another matrix"));
 }
 
 Stmt Plan::named(const Stmt& code) const {
@@ -211,7 +199,7 @@ Stmt Plan::routine(const Stmt& code) const {
 
 Stmt Plan::inspecting() const {
   const Variable obstacle = make_variable("obstacle", text_type());
-  const Stmt tested = after_parameter_tests(kernel_, obstacle, inspect(inspector_));
+  const Stmt tested = after_parameter_tests(kernel_, obstacle, inspect(kernel_));
   std::vector<Stmt> code{
       declare_results(inspector_),
       declare(obstacle, integer(0)),
@@ -220,15 +208,19 @@ Stmt Plan::inspecting() const {
               evaluate(memory_call("floe_fail", void_type(), inspector_.memory, {reference(obstacle)}))),
       if_then(obstacle_in(inspector_.memory), free_results(inspector_), drop_spent_arrays(kernel_)),
       store(field(inspector_.memory), reference(inspector_.memory))};
-  for (const auto& variables : {inspector_.results, sizes_})
-    for (const Variable& variable : variables) code.push_back(store(field(variable), reference(variable)));
+  for (const Variable& result : inspector_.results) code.push_back(store(field(result), reference(result)));
+  for (const Expr& scalar : data_.scalars) {
+    const Expr seen = seen_field(data_.scalars, scalar);
+    code.push_back(store(seen, cast(seen->type, scalar)));
+  }
   return block(code);
 }
 
 std::string Plan::definition(const PrintStyle& style) const {
-  std::string fields =
-      fmt::format("  {};\n  long sizes_[{}];\n", declaration_to_c(inspector_.memory->type, "memory_", style),
-                  sizes_.size() + 1);
+  std::string fields = fmt::format("  {};\n", declaration_to_c(inspector_.memory->type, "memory_", style));
+  for (std::size_t k = 0; k < data_.scalars.size(); ++k)
+    fields += fmt::format("  {};\n", declaration_to_c(seen_field(data_.scalars, data_.scalars[k])->type,
+                                                      fmt::format("seen{}", k), style));
   // A type that only the function can name must not appear here.
   for (const Variable& result : inspector_.results)
     fields += fmt::format(
@@ -243,16 +235,8 @@ std::string Plan::definition(const PrintStyle& style) const {
 
 std::string Plan::contract() const {
   const std::string& name = region_.function.name;
-  std::set<std::string> pattern;
-  for (const InspectorStep& step : inspector_.steps)
-    visit_stmts(block(step.parts), [&](const Stmt& stmt) {
-      for (const Expr& expr : {stmt->value, stmt->condition, stmt->limit})
-        add_loaded_arrays(expr, inputs_, pattern);
-    });
-  std::set<std::string> values = inspector_.values;
-  std::erase_if(values, [&](const std::string& array) {
-    return std::ranges::contains(inspector_.results, array, &VariableNode::name);
-  });
+  const std::set<std::string>& values = data_.values;
+  std::set<std::string> pattern = data_.pattern;
   for (const std::string& array : values) pattern.erase(array);
   std::string text = fmt::format(
       "// {0}_execute does what {0} does, as long as {1} as {0}_inspect saw them.\n", name,
@@ -270,7 +254,8 @@ PlanText Plan::text(const PrintStyle& region_style, std::set<std::string>& print
   const Stmt is_done =
       if_then(unary("!", obstacle_in(inspector_.memory)), evaluate(verbatim("return", int_type(), {})));
   const Stmt updates =
-      routine(block({define_parameters(kernel_), load(), check_sizes(), update_values(inspector_), is_done}));
+      routine(block({define_parameters(kernel_), load(), check_sizes(),
+                     data_.have_values_a_say() ? nullptr : block({update_values(inspector_), is_done})}));
   std::string inputs;
   for (const Variable& argument : arguments_)
     inputs += ", " + declaration_to_c(as_argument(argument->type), argument->name, style);

@@ -1,7 +1,7 @@
 // The routines that let a caller keep an inspector's results across calls.
 #pragma once
 #include "ast/print.h"
-#include "polyhedral/inspector.h"
+#include "codegen/inspected_data.h"
 
 namespace floe {
 
@@ -20,7 +20,7 @@ class Plan {
   /// These declare the inspector's memory and results: from a plan that the code makes, or from its caller's.
   [[nodiscard]] Stmt make_own() const;
   [[nodiscard]] Stmt take_given() const;
-  /// Gives up unless the sizes are those that were inspected.
+  /// Gives up unless the sizes and the matrix's arrays are those that were inspected.
   [[nodiscard]] Stmt check_sizes() const;
   [[nodiscard]] PlanText text(const PrintStyle& style, std::set<std::string>& printed) const;
 
@@ -41,8 +41,8 @@ class Plan {
   const SourceFile& source_;
   const Inspector& inspector_;
   const Region& region_;
+  InspectedData data_;
   std::set<Variable> inputs_;        ///< The program's variables that the inspector depends on.
-  std::vector<Variable> sizes_;      ///< The integers that it reads, parameters included.
   Stmt code_;                        ///< Of the routine that inspects.
   std::vector<Variable> arguments_;  ///< What that takes.
   std::string obstacle_;

@@ -256,7 +256,7 @@ RegionCode region_code(const Kernel& kernel, const SourceFile& source, const Pri
   const Plan plan(kernel, source);
   if (!plan.obstacle().empty())
     return {escaping_declarations(region),
-            with({declare_results(inspector), inspect(inspector), free_results(inspector), before_executor})};
+            with({declare_results(inspector), inspect(kernel), free_results(inspector), before_executor})};
   return {escaping_declarations(region),
           with({plan.make_own(), nullptr, free_results(inspector), before_executor}),
           with({plan.take_given(), plan.check_sizes()})};

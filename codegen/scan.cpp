@@ -155,9 +155,11 @@ class Scanner {
     loop_ = &interleaving;
     const bool was_in_vector_loop =
         std::exchange(is_in_vector_loop_, is_in_vector_loop_ || loop.marks.lanes > 1);
+    const Variable outer_lanes = std::exchange(lanes_, loop.marks.lanes > 1 ? counter : lanes_);
     StmtNode result = *range(counter, index_multiply(direction, start), index_multiply(direction, limit),
                              direction->value * from_isl(node.inc(), names_)->value, convert(node.body()));
     is_in_vector_loop_ = was_in_vector_loop;
+    lanes_ = outer_lanes;
     loop_ = &loop;
     counter_ = outer_counter;
     result.marks = loop.marks;
@@ -271,7 +273,10 @@ class Scanner {
     for (std::size_t k = 0; k < values.size(); ++k)
       body =
           substitute_index(body, storage_.subscripts[&statement][k].placeholder, from_isl(values[k], names_));
-    return body;
+    return rewrite_stmts(body, [&](const Stmt& stmt) {
+      return stmt->text == kShortcut && lanes_ && mentions(stmt->condition, lanes_) ? stmt->children[1]
+                                                                                    : stmt;
+    });
   }
 
   /// The value of one of the statement's counters, or the constant that stands for it.
@@ -317,6 +322,7 @@ class Scanner {
   const Loop* loop_ = nullptr;         ///< The one whose band is being converted.
   const Loop* only_header_ = nullptr;  ///< The loop whose header alone is wanted.
   Variable counter_;                   ///< Of `loop_`, once it has one.
+  Variable lanes_;                     ///< The counter of the vectorised loop around the code.
   std::vector<OpenLoop> open_;
   bool is_in_vector_loop_ = false;
   bool is_lane_guarded_ = false;  ///< Some lanes may lie outside the statement's domain.

@@ -4,6 +4,7 @@
 
 #include "ast/build.h"
 #include "ast/rewrite.h"
+#include "polyhedral/inspector.h"
 
 namespace floe {
 namespace {
@@ -58,9 +59,11 @@ void skip_empty_slots(Statement& statement, const EmptySlots& slots) {
       allow_anywhere(statement.accesses[number]);
   const Stmt tested =
       if_then(binary(">", convert(mask_type(statement), slots.has_entry), integer(0)), statement.body);
-  statement.body = slots.dense.empty()
-                       ? tested
-                       : if_then(slots.is_inside, with_free_reads(statement, tested, slots.dense), tested);
+  statement.body = tested;
+  if (slots.dense.empty()) return;
+  StmtNode shortcut = *if_then(slots.is_inside, with_free_reads(statement, tested, slots.dense), tested);
+  shortcut.text = kShortcut;
+  statement.body = make_stmt(std::move(shortcut));
 }
 
 }  // namespace floe

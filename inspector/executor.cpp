@@ -43,15 +43,13 @@ class EntryLoads {
     for (const Bound& bound : layout.entries.bounds)
       if (bound.kind != Bound::Kind::Value) ragged_.insert(bound.counter);
     for (const Bound& bound : layout.entries.bounds)
-      for (const Variable& counter : ragged_)
-        if (bound.kind == Bound::Kind::Value && mentions(bound.value, counter)) indexing_.insert(counter);
+      if (bound.kind == Bound::Kind::Value) add_positions(bound.value);
     for (const Placement& place : inside) {
       const Statement& statement = *place.statement;
       const Positions counters = positions_of(statement, layout.entries.counters);
       if (layout.entries.points.is_subset(Entries::of(kernel, place, counters).points)) sure_.add(statement);
       for (const Access& access : statement.accesses)
-        for (const Variable& counter : ragged_)
-          if (follows(access, counter) && is_subscript(statement, access)) indexing_.insert(counter);
+        if (is_subscript(statement, access)) add_positions(spelt_out(statement, access.lvalue));
     }
     counters_ = layout.entries.counters;
   }
@@ -68,7 +66,7 @@ class EntryLoads {
     const auto is_followed = [&](const Variable& counter) {
       return lost.contains(counter) && (access.array->kind == ArrayKind::Inspected ||
                                         (ragged_.contains(counter) && follows(access, counter) &&
-                                         (used.size() > 1 || indexing_.contains(counter))));
+                                         is_laid_out_by_entry(load, used.size(), counter)));
     };
     return std::ranges::all_of(used, is_entry) && std::ranges::any_of(used, is_followed) &&
            is_known_early(kernel_, statement, node) && sure_.cover(statement, node);
@@ -77,10 +75,33 @@ class EntryLoads {
   [[nodiscard]] const SureLoads& sure() const { return sure_; }
 
  private:
+  void add_positions(const Expr& index) {
+    floe::visit(index, [&](const Expr& part) {
+      if (part->kind == ExprKind::Index) positions_.push_back(part->operands[1]);
+    });
+  }
+
+  /// Whether it has a subscript for the row beside the counter's, or lies as an array of indices does.
+  [[nodiscard]] bool is_laid_out_by_entry(const Expr& load, std::size_t counters,
+                                          const Variable& counter) const {
+    const auto is_row = [&](const Expr& part) {
+      return part->kind == ExprKind::Index && counters > 1 && mentions(part->operands[1], counter) &&
+             std::ranges::any_of(counters_,
+                                 [&](const Variable& row) { return mentions(part->operands[0], row); });
+    };
+    return contains(load, is_row) || std::ranges::any_of(positions_, [&](const Expr& position) {
+             const auto is_there = [&](const Expr& part) {
+               return part->kind == ExprKind::Index && equal(part->operands[1], position);
+             };
+             return index_coefficient(position, counter).value_or(0) != 0 &&
+                    (counters == 1 || contains(load, is_there));
+           });
+  }
+
   const Kernel& kernel_;
   std::vector<Variable> counters_;
   std::set<Variable> ragged_;
-  std::set<Variable> indexing_;  ///< Those of them that run along an array of indices.
+  std::vector<Expr> positions_;  ///< The subscripts of the arrays of indices.
   SureLoads sure_;
 };
 

@@ -328,7 +328,7 @@ void SlotInspector::copy_values(const Copy& copy, const Slots& slots) {
   step.update = block({walk()(store, nullptr)});
   step.copied = target;
   step_.inspector().steps.push_back(std::move(step));
-  step_.inspector().values.insert(copy.source);
+  step_.inspector().values.push_back(copy.value);
   const auto for_each_entry = [walk = walk(), value = copy.value](const auto& each) {
     return walk([&](const Expr& slot) { return each(slot, value); }, nullptr);
   };

@@ -7,6 +7,10 @@
 
 namespace floe {
 
+/// The text of an If whose branches do the same. The first may load for any lane, but only if the condition
+/// holds in all of them.
+inline constexpr const char* kShortcut = "shortcut";
+
 /// One outcome of a run-time choice. A branch whose steps fail hands over to the next.
 struct Branch {
   Variable choice;  ///< A parameter.
@@ -61,7 +65,7 @@ struct Inspector {
   std::vector<SlotArray> slot_arrays = {};
   /// By an array's identity, the bytes that its irregular accesses reach, from the pointer that leads to it.
   std::map<int, Variable> reaches = {};
-  std::set<std::string> values = {};  ///< The program's arrays that `update` copies.
+  std::vector<Expr> values = {};  ///< The elements that `update` copies, in terms of counters.
 };
 
 /// The branches in which the statement runs.

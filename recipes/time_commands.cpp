@@ -39,6 +39,10 @@ Transformed run_time_tile(Kernel kernel, const Call& call) {
   if (lanes > kMostLanes || !std::has_single_bit(static_cast<unsigned>(lanes)))
     throw Refusal(fmt::format("the number of lanes must be a power of two up to {}", kMostLanes));
   require_changeable(kernel, call.loop());
+  for (const int piece : call.loop())
+    if (const Loop& loop = find_loop(kernel, piece); loop.is_ragged)
+      throw Refusal(
+          fmt::format("time_tile needs affine bounds, but data decide those of loop {}", loop.name));
   kernel = nest_flat_loops(std::move(kernel), call.loop());
   const Selection loop = pieces_of(kernel, call.loop());
   Transformed all{std::move(kernel)};

@@ -1,5 +1,7 @@
 #include "ast/clang/flow.h"
 
+#include "ast/clang/effects.h"
+
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/StmtOpenMP.h>
 
@@ -169,22 +171,40 @@ bool RegionFlow::is_changed_before(const clang::VarDecl* variable) const {
 }
 
 bool RegionFlow::is_stored_through_outside(const clang::VarDecl* variable) const {
+  // A local pointer may lead anywhere, unless it holds what the C library has allocated.
+  const auto may_lead_to_it = [&](const clang::Stmt* node) {
+    const clang::VarDecl* named = named_variable(node);
+    if (!named || named == variable) return named != nullptr;
+    if (named->getType()->isArithmeticType() || named->getType()->isArrayType()) return false;
+    const auto* call =
+        named->getInit() ? dyn_cast<clang::CallExpr>(named->getInit()->IgnoreParenCasts()) : nullptr;
+    const bool is_fresh =
+        call && called_name(call).ends_with("alloc") && is_library_function(call->getDirectCallee());
+    return uses_.may_change(named) || (named->isLocalVarDecl() && !is_fresh);
+  };
   const auto starts_from_it = [&](const clang::Expr* expr) {
-    const auto is_it = [&](const clang::Stmt* node) { return named_variable(node) == variable; };
     while (const auto* element = dyn_cast<clang::ArraySubscriptExpr>(expr->IgnoreParenImpCasts()))
       expr = element->getBase();
-    return find_node(expr, is_it) != nullptr;
+    return find_node(expr, may_lead_to_it) != nullptr;
   };
   const auto is_lent = [&](const clang::Expr* argument) {
     const clang::QualType type = argument->getType();
     return type->isPointerType() && !type->getPointeeType().isConstQualified() && starts_from_it(argument);
+  };
+  const auto may_store = [&](const clang::CallExpr* call) {
+    const clang::FunctionDecl* callee = call->getDirectCallee();
+    if (callee && effects_of_function(callee) != Effects::Unknown) return false;
+    return !callee || !(is_library_function(callee) || callee->isNoReturn()) ||
+           llvm::any_of(call->arguments(), is_lent);
   };
   return find_node(site_.function->getBody(), [&](const clang::Stmt* node) {
            const auto span = unit_.span_of(node->getSourceRange());
            if (span && site_.span.contains(*span)) return false;
            const auto* call = dyn_cast<clang::CallExpr>(node);
            const clang::Expr* target = stored_lvalue(node);
-           return (call && llvm::any_of(call->arguments(), is_lent)) || (target && starts_from_it(target));
+           if (target && named_variable(whole_object(target)->IgnoreParens()))
+             return names(whole_object(target), variable);
+           return (call && may_store(call)) || (target && starts_from_it(target));
          }) != nullptr;
 }
 

@@ -33,7 +33,7 @@ Expr index_constant_named(const std::string& name) {
 /// The start of the first ragged loop in an iteration, as an expression of the loop's counter.
 Expr entries_before(const Stmt& loop) {
   for (const Stmt& stmt : loop->children[0]->children) {
-    if (stmt->kind != StmtKind::Declare) continue;
+    if (stmt->kind != StmtKind::Declare || !is_integer(stmt->variable->type)) continue;
     const auto is_local = [&](const Stmt& other) {
       return other->variable && mentions(stmt->value, other->variable);
     };

@@ -46,7 +46,8 @@ local function sparse_nests(loop, needed_by)
   end
   if #nests == 0 and needed_by then
     error(needed_by .. " needs a loop such as `for (j = ptr[i]; j < ptr[i + 1]; j++)` inside a loop over " ..
-      "rows, with bounds that the region leaves unchanged; `floe show` calls it ragged", 0)
+      "rows, with bounds that nothing in the region may change (a call such as memset may), and no " ..
+      "`if`, `continue` or `break` on data around it; `floe show` calls it ragged", 0)
   end
   return nests
 end
@@ -148,6 +149,10 @@ local function sparse_format(name, options, lay_out)
   local made
   for _, nest in ipairs(sparse_nests(options.loop, name)) do
     local row_name = nest.row.name
+    if #sparse_nests(nest.row) > 1 and not options.loop then
+      error(("%s: loop %s holds several ragged loops; distribute it, or pick one with {loop = ...}")
+        :format(name, row_name), 0)
+    end
     local function finish(outer, schedule)
       if options.parallel ~= false then share_rows(outer, schedule) end
       return rename(outer, row_name)

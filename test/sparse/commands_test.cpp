@@ -111,6 +111,45 @@ TEST(Plan, RepeatsTheLocalsThatTheInspectorNeeds) {
               AllOf(Emits("f_plan *f_inspect("), Emits("holds a copy of A->val"), RunsLikeSource()));
 }
 
+TEST(Plan, CopiesNoVectorThatARowRunsAlong) {
+  const auto source = sparse_kernel(R"(for (int i = 0; i < n; i++)
+      for (int j = ptr[i]; j < ptr[i + 1]; j++) y[i] += val[j] * x[i - ptr[i + 1] + j + 1];)");
+  EXPECT_THAT(compile(source, "sell()"), AllOf(IsAccepted(), Not(Emits("x_packed"))));
+}
+
+TEST(Plan, TestsEveryScalarThatWasInspected) {
+  const auto source = R"(struct options { int skipped; };
+    void f(int n, struct options *o, int *ptr, int *col, double *x, double *y) {
+      for (int i = 0; i < n; i++)
+        for (int j = ptr[i]; j < ptr[i + 1] - o->skipped; j++) y[i] += x[col[j]];
+    })";
+  EXPECT_THAT(compile(source, "ell()"),
+              AllOf(Emits("(o ? o->skipped : 0) : 0) != "), Emits("(long)col != ")));
+}
+
+TEST(Plan, IsMadeAnewIfValuesDecideTheLevels) {
+  const auto source = R"(void f(int n, int *ptr, int *col, int *val, double *y) {
+    for (int i = 0; i < n; i++)
+      for (int j = ptr[i]; j < ptr[i + 1]; j++) {
+        const int weight = val[j];
+        if (val[j]) y[i] -= y[col[j]] * weight;
+      }
+  })";
+  const Compiled compiled = compile(source, "level_set('i')");
+  EXPECT_THAT(compiled, Emits("holds a copy of val"));
+  EXPECT_EQ(count_of(compiled, R"(val_packed\[slot\] = )"), 1);
+}
+
+TEST(Plan, IsLeftOutIfAnotherPointerMayChangeTheMatrix) {
+  const auto source = R"(void f(int n, int *ptr, int *col, double *val, double *x, double *y) {
+      double *v = val;
+      v[0] *= 2;
+      for (int i = 0; i < n; i++)
+        for (int j = ptr[i]; j < ptr[i + 1]; j++) y[i] += val[j] * x[col[j]];
+    })";
+  EXPECT_THAT(compile(source, "ell()"), AllOf(IsAccepted(), Not(Emits("f_execute"))));
+}
+
 TEST(Plan, IsLeftOutWhereItCouldBeStale) {
   const auto source = R"(void scale(double *);
     void f(int n, int *ptr, int *col, double *val, double *x, double *y) {
@@ -118,8 +157,7 @@ TEST(Plan, IsLeftOutWhereItCouldBeStale) {
       for (int i = 0; i < n; i++)
         for (int j = ptr[i]; j < ptr[i + 1]; j++) y[i] += val[j] * x[col[j]];
     })";
-  EXPECT_THAT(compile(source, "ell()"),
-              AllOf(Emits("may itself change what val points to"), Not(Emits("f_execute"))));
+  EXPECT_THAT(compile(source, "ell()"), AllOf(Emits("may itself change what"), Not(Emits("f_execute"))));
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ TEST_F(PlanRoutines, RunTheOriginalLoopsWhereThePlanDoesNotHold) {
   EXPECT_EQ(outcome.output, "12 36");
   EXPECT_EQ(outcome.errors,
             "floe: kernel: transformed\n"
-            "floe: kernel: original (the plan is for other sizes)\n"
+            "floe: kernel: original (the plan is for another matrix)\n"
             "floe: kernel: original (x overlaps y)\n"
             "floe: kernel: original (there is no plan)\n");
 }

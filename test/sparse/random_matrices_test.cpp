@@ -87,6 +87,8 @@ const std::vector<Trial> kTrials{
      "compact_and_pad('k') vectorize('i') end}, {'ragged', function() vectorize('j') prefetch('x', 'j', 8) "
      "end})",
      {"whole", "ragged"}},
+    {"VectorsAcrossDiagonals", kProduct, "dia{vectorize = false} vectorize('diagonal')", {"dia"}},
+    {"BalancedVectors", kProduct, "vectorize('i') ell()", {"ell"}},
     {"OwnFormat", kProduct, kJaggedDiagonals, {"jagged", "csr"}},
     {"SeveralVectors", kSeveralVectors, "bcsr(2, 2) vectorize('v') parallel('i')", {"bcsr 2x2"}, kWide},
     {"Transposed", kTransposed, "dia() parallel('i')", {"dia"}, kTurned},
