@@ -14,18 +14,6 @@
 namespace floe {
 namespace {
 
-std::string array_text(const Expr& element) {
-  std::string text;
-  int depth = 0;
-  for (const char letter : to_c(element)) {
-    if (letter == ']') --depth;
-    if (depth == 0) text += letter;
-    if (letter == '[') ++depth;
-  }
-  while (text.ends_with("[]")) text.resize(text.size() - 2);
-  return text;
-}
-
 /// The lvalue's value, or 0 if a pointer on the way to it is null.
 Expr unless_null(const Expr& lvalue) {
   Expr value = lvalue;
@@ -98,6 +86,18 @@ class Reader {
 };
 
 }  // namespace
+
+std::string array_text(const Expr& element) {
+  std::string text;
+  int depth = 0;
+  for (const char letter : to_c(element)) {
+    if (letter == ']') --depth;
+    if (depth == 0) text += letter;
+    if (letter == '[') ++depth;
+  }
+  while (text.ends_with("[]")) text.resize(text.size() - 2);
+  return text;
+}
 
 bool InspectedData::have_values_a_say() const {
   return std::ranges::any_of(values, [&](const std::string& array) { return pattern.contains(array); });

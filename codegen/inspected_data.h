@@ -4,9 +4,11 @@
 
 namespace floe {
 
+/// The array of an element, as in `A->col` or `entry[].value`.
+[[nodiscard]] std::string array_text(const Expr& element);
+
 struct InspectedData {
-  /// Arrays, as in `A->col` or `entry[].value`.
-  std::set<std::string> pattern;  ///< Those that decide the layout, the order or the extents.
+  std::set<std::string> pattern;  ///< The arrays that decide the layout, the order or the extents.
   std::set<std::string> values;   ///< Those that are copied.
   /// The numbers that it reads outside arrays, and the pointers to the arrays above. Each is safe to evaluate
   /// if the pointers on the way are valid or null.

@@ -26,4 +26,8 @@ struct LevelOptions {
 /// the loop over the levels.
 [[nodiscard]] Transformed find_levels(Kernel kernel, const Selection& loop, const LevelOptions& options);
 
+/// Copies what reordered rows read of the matrix beside their entries, such as the diagonal, in their order.
+/// It only touches arrays whose entries a compaction has copied.
+[[nodiscard]] Transformed pack_rows(Kernel kernel, const Selection& loop);
+
 }  // namespace floe

@@ -113,6 +113,10 @@ std::vector<Command> row_commands() {
        checked([](Kernel k, const Call& c) {
          return find_levels(std::move(k), c.loop(), {c.count("unit", 1), c.count("window")});
        })},
+      {"pack_rows",
+       {loop},
+       "copies what reordered rows read of the matrix beside their entries",
+       checked([](Kernel k, const Call& c) { return pack_rows(std::move(k), c.loop()); })},
   };
 }
 

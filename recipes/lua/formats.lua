@@ -133,6 +133,7 @@ local function ell_slices(row, entry, height, window, options)
   if window > 1 then try(sort_rows, row, {window = window}) end
   local slices = slice(row, height)
   local items = compact_and_pad(entry, {across = row, separate = true, fill = options.fill})
+  pack_rows(slices)
   shrink(slices, items, options, {"uniform"})
   if is_lockstep then in_lockstep(slices, height) end
   return slices

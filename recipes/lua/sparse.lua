@@ -52,15 +52,20 @@ local function level_set(loop)
     parallel(row, {schedule = "balanced"})
     threaded = row.pieces[1]
   end
-  local function in_vectors()
+  local function in_vectors(level)
     expect_trips(nest.entry, {most = MOST_ENTRIES_FOR_VECTORS})
-    ell_slices(row, nest.entry, ROWS_FOR_VECTORS, 1, {fill = 2})
+    local slices = ell_slices(row, nest.entry, ROWS_FOR_VECTORS, 1, {fill = 2})
+    local function shared()
+      expect_trips(slices, {least = ROWS_FOR_THREADS // ROWS_FOR_VECTORS})
+      parallel(slices)
+    end
+    choose(level, {"threads", shared, optional = true}, function() end)
   end
   local function in_order() rename(row, name .. "_in_order") end
   local function by_levels()
     find_levels(row, {unit = ROWS_FOR_VECTORS, window = LEVEL_WINDOW})
     expect_trips(row, {least = ROWS_FOR_VECTORS})
-    local has_vectors = nest and try(choose, row.parent, {"threads", on_threads}, {"vectors", in_vectors})
+    local has_vectors = nest and try(choose, row.parent, {"vectors", in_vectors}, {"threads", on_threads})
     if not has_vectors then on_threads() end
   end
   choose(row, {"levels", by_levels}, {"in order", in_order})
