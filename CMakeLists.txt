@@ -16,6 +16,11 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 add_compile_options(-Wall -Wextra)
 
+# Most of a file's time goes into templates that its neighbours instantiate too. Names that are private to a file must
+# therefore be unique in its library.
+option(CMAKE_UNITY_BUILD "Compile files in batches: quicker from cold, slower after an edit" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 14 CACHE STRING "Files in a batch")
+
 include(GNUInstallDirs)
 include(CTest)
 include(cmake/Dependencies.cmake)
@@ -26,11 +31,6 @@ function(floe_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;LINKS")
   list(TRANSFORM arg_FOLDERS APPEND "/*.cpp")
   file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
-  if(NOT sources)
-    add_library(${name} INTERFACE)
-    target_link_libraries(${name} INTERFACE ${arg_LINKS})
-    return()
-  endif()
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PUBLIC ${arg_LINKS})
@@ -38,6 +38,8 @@ endfunction()
 
 floe_library(floe_ast FOLDERS ast LINKS fmt::fmt floe_llvm)
 floe_library(floe_clang FOLDERS ast/clang LINKS floe_ast floe_libclang)
+# gcc only lets a class hold one of an unnamed namespace in the file that it was given.
+set_source_files_properties(ast/clang/unit.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 floe_library(floe_polyhedral FOLDERS polyhedral polyhedral/extract LINKS floe_ast PkgConfig::isl)
 floe_library(floe_transforms FOLDERS transforms transforms/affine transforms/storage transforms/parallel
              transforms/stencil LINKS floe_polyhedral)
@@ -56,17 +58,15 @@ target_link_libraries(floe PRIVATE floe_recipes floe_harness CLI11::CLI11)
 set_source_files_properties(cli/arguments.cpp cli/commands.cpp PROPERTIES COMPILE_OPTIONS -O0)
 install(TARGETS floe)
 
-# isl's C++ interface is most of what these libraries' files would otherwise spend their time compiling.
-target_precompile_headers(floe_polyhedral PRIVATE <isl/cpp.h> <fmt/format.h> <algorithm> <map> <set> <variant>)
-foreach(library floe_transforms floe_codegen floe_inspector floe_recipes floe_harness)
-  get_target_property(kind ${library} TYPE)
-  if(kind STREQUAL STATIC_LIBRARY)
+# Compiled by itself, a file would spend most of its time on the headers of isl, Clang and the standard library.
+if(NOT CMAKE_UNITY_BUILD)
+  target_precompile_headers(floe_polyhedral PRIVATE <isl/cpp.h> <fmt/format.h> <algorithm> <map> <set> <variant>)
+  foreach(library floe_transforms floe_codegen floe_inspector floe_recipes floe_harness)
     target_precompile_headers(${library} REUSE_FROM floe_polyhedral)
-  endif()
-endforeach()
-# The same holds for Clang's headers and the standard library's in these.
-target_precompile_headers(floe_clang PRIVATE <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/StmtOpenMP.h>)
-target_precompile_headers(floe_lower PRIVATE <fmt/format.h> <algorithm> <functional> <map> <memory> <set>)
+  endforeach()
+  target_precompile_headers(floe_clang PRIVATE <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/StmtOpenMP.h>)
+  target_precompile_headers(floe_lower PRIVATE <fmt/format.h> <algorithm> <functional> <map> <memory> <set>)
+endif()
 
 if(BUILD_TESTING)
   add_subdirectory(test)

@@ -5,6 +5,7 @@
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/raw_ostream.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 
 namespace floe {
@@ -34,6 +35,12 @@ std::string render_message(const Location& location, llvm::SourceMgr::DiagKind k
 int Location::line() const {
   if (!file) return 0;
   return 1 + static_cast<int>(std::ranges::count(std::string_view(file->bytes).substr(0, offset), '\n'));
+}
+
+void refuse(const std::string& message, const Location& location, const std::string& help) {
+  Refusal refusal(message, location);
+  refusal.help = help;
+  throw refusal;
 }
 
 Refusal::Refusal(std::string message, Location location)

@@ -43,6 +43,8 @@ class Refusal : public std::exception {
   std::string help;
 };
 
+[[noreturn]] void refuse(const std::string& message, const Location& location, const std::string& help = "");
+
 /// Throws a Refusal if the file cannot be read.
 [[nodiscard]] std::shared_ptr<const SourceText> read_source_text(const std::string& path);
 

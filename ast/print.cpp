@@ -8,6 +8,7 @@
 #include <ranges>
 #include <span>
 
+#include <fmt/ranges.h>
 #include "ast/build.h"
 #include "ast/index.h"
 #include "ast/rewrite.h"

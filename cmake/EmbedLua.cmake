@@ -11,6 +11,7 @@ function(floe_embed_lua target)
   set(source ${PROJECT_BINARY_DIR}/lua_library.cpp)
   file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[
 #include "recipes/library.h"
+// NOLINTNEXTLINE(readability-function-size)
 std::vector<floe::LibraryFile> floe::library_files() { return {
 @entries@}; }
 ]])

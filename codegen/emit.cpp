@@ -8,6 +8,7 @@
 #include <map>
 #include <utility>
 
+#include <fmt/ranges.h>
 #include "ast/build.h"
 #include "codegen/first_touch.h"
 #include "codegen/inspection.h"

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include <fmt/ranges.h>
 #include "ast/build.h"
 #include "ast/index.h"
 #include "ast/rewrite.h"

@@ -22,7 +22,7 @@ namespace {
 constexpr std::int64_t kLineBytes = 64;
 /// The sample is one stretch of rows in so many. A stretch must be long enough to fill the cache.
 constexpr std::int64_t kStretch = 4096;
-constexpr std::int64_t kSampleGap = 32;
+constexpr std::int64_t kStretchGap = 32;
 
 /// Code that adds the iterations of the first `depth` loops around the statement, outer free ones aside.
 Stmt count_iterations(const Kernel& kernel, const Placement& place, int loop_depth, int depth,
@@ -52,7 +52,7 @@ Stmt for_sampled_gathers(const Kernel& kernel, const Placement& place,
   if (entry_counters(statement, notes) != entry_counters(statement)) return nullptr;
   const int rank = rank_of(entries.points);
   entries.points = entries.points.intersect(
-      coordinate(rank, 0).mod(kStretch * kSampleGap).lt_set(constant_function(rank, kStretch)));
+      coordinate(rank, 0).mod(kStretch * kStretchGap).lt_set(constant_function(rank, kStretch)));
   return for_all_entries(kernel, entries, notes);
 }
 

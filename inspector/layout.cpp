@@ -16,8 +16,8 @@
 namespace floe {
 namespace {
 
-[[noreturn]] void refuse(const std::string& message, const Location& location, const std::string& note,
-                         const std::string& help) {
+[[noreturn]] void refuse_layout(const std::string& message, const Location& location, const std::string& note,
+                                const std::string& help) {
   Refusal refusal(message);
   if (location.file) refusal.notes.push_back({location, note});
   refusal.help = help;
@@ -51,8 +51,8 @@ Layout outline(const Kernel& kernel, const Placement& place, int key_depth, int 
                                     : layout.entries.function(statement, statement.transform[depth]));
   }
   if (layout.parts[key_depth] == Part::Free)
-    refuse(fmt::format("data have no say in the iterations of loop {}", place.loops[key_depth]->name), {}, "",
-           "name a loop that make_dense has made, or one with bounds such as ptr[i]");
+    refuse_layout(fmt::format("data have no say in the iterations of loop {}", place.loops[key_depth]->name),
+                  {}, "", "name a loop that make_dense has made, or one with bounds such as ptr[i]");
   while (layout.parts.back() == Part::Free) {
     layout.parts.pop_back();
     layout.values.pop_back();
@@ -78,10 +78,10 @@ void add_entries_of(const Kernel& kernel, const Placement& place, Layout& layout
                                .is_empty());
   }
   if (!is_alike)
-    refuse(fmt::format("the statements in loop {} do not all run once for each entry",
-                       layout.path[layout.key_depth]->name),
-           statement.location, label_of(statement) + " has other loops or bounds than the first",
-           "distribute the loop, and compact one of its pieces");
+    refuse_layout(fmt::format("the statements in loop {} do not all run once for each entry",
+                              layout.path[layout.key_depth]->name),
+                  statement.location, label_of(statement) + " has other loops or bounds than the first",
+                  "distribute the loop, and compact one of its pieces");
   layout.entries.points = layout.entries.points.unite(Entries::of(kernel, place, counters).points).coalesce();
 }
 
@@ -129,8 +129,8 @@ void find_lanes(const Kernel& kernel, Layout& layout, const Selection& across) {
   for (const int depth : outer) {
     const auto lane = lane_at(kernel, layout, depth);
     if (!lane)
-      refuse(fmt::format("loop {} has no fixed length to pad to", layout.path[depth]->name), {}, "",
-             "tile it first");
+      refuse_layout(fmt::format("loop {} has no fixed length to pad to", layout.path[depth]->name), {}, "",
+                    "tile it first");
     layout.lanes.push_back(*lane);
   }
 }
@@ -208,9 +208,10 @@ Layout plan_layout(const Kernel& kernel, int piece, Form form, const Selection& 
   for (int depth = layout.key_depth; depth <= layout.innermost(); ++depth)
     require_counted(kernel, {layout.path[depth]->id});
   if (form == Form::Lists && layout.key_depth == layout.innermost())
-    refuse(fmt::format("loop {} has no loop over entries inside it, so there is nothing to compact",
-                       layout.path.back()->name),
-           {}, "", "make_dense adds a loop over the columns, and coalesce lists the entries as they are");
+    refuse_layout(fmt::format("loop {} has no loop over entries inside it, so there is nothing to compact",
+                              layout.path.back()->name),
+                  {}, "",
+                  "make_dense adds a loop over the columns, and coalesce lists the entries as they are");
   if (form != Form::Blocks) return layout;
   find_lanes(kernel, layout, across);
   layout.position = position_in_row(kernel, layout);
@@ -242,12 +243,13 @@ void require_order_kept(const Kernel& kernel, const Layout& layout, bool separat
               in_same_iteration(a, b, as_relation(pairs, rank_of(a.statement->domain)), settled);
           if (near.apply_domain(entry_of(*a.statement)).apply_range(entry_of(*b.statement)).is_subset(kept))
             return;
-          refuse(fmt::format("compacting loop {} would change the order of entries that use {}", loop->name,
-                             dependence->from.array->name),
-                 dependence->from.location,
-                 fmt::format("{} of one entry must come before {} of another", dependence->from.text,
-                             dependence->to.text),
-                 dependence->from.fold ? fmt::format("reassociate(\"{}\") permits that", loop->name) : "");
+          refuse_layout(
+              fmt::format("compacting loop {} would change the order of entries that use {}", loop->name,
+                          dependence->from.array->name),
+              dependence->from.location,
+              fmt::format("{} of one entry must come before {} of another", dependence->from.text,
+                          dependence->to.text),
+              dependence->from.fold ? fmt::format("reassociate(\"{}\") permits that", loop->name) : "");
         });
   }
 }

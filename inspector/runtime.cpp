@@ -95,8 +95,10 @@ Type group_type() {
       TypeNode{.kind = TypeKind::Record, .name = "floe_group", .helper = group_routines()});
 }
 
-HelperPointer packing_routines() {
-  return routines("floe_pack", group_routines(),
+namespace {
+
+HelperPointer arranging_routines() {
+  return routines("floe_arrange", group_routines(),
                   R"(// Gives up if there would be more empty slots than `spare_`.
 static inline int floe_check_padding(floe_memory *memory_, long padding_, long spare_) {
   if (padding_ > spare_) floe_fail(memory_, "the format would need too much padding");
@@ -132,8 +134,15 @@ static inline void floe_arrange(floe_memory *memory_, floe_group *group_, long c
     slots_[e_] = (int)(item_ * lanes_ + slots_[e_]);
   }
   items_[0] = (int)full_items_, items_[parts_ - 1] = (int)other_items_;
+})");
 }
-// The group's keys hold a key and a lane in each half. Gives the place of its entries' slots, which it shares
+
+}  // namespace
+
+HelperPointer packing_routines() {
+  return routines(
+      "floe_pack", arranging_routines(),
+      R"(// The group's keys hold a key and a lane in each half. Gives the place of its entries' slots, which it shares
 // with a recent group if their keys differ by a constant.
 static inline int floe_pack(floe_memory *memory_, floe_packing *all_, floe_group *group_, long count_, int *items_) {
   long *const keys_ = group_->keys_;

@@ -12,15 +12,17 @@
 namespace floe {
 namespace {
 
-struct Use {
+struct TemporaryUse {
   Placement place;
   const Access* access;
 };
 
-bool is_inside(const Use& use, const Loop* loop) { return std::ranges::contains(use.place.loops, loop); }
+bool is_inside(const TemporaryUse& use, const Loop* loop) {
+  return std::ranges::contains(use.place.loops, loop);
+}
 
-std::vector<Use> uses_of(const std::vector<Placement>& places, const Array& array) {
-  std::vector<Use> uses;
+std::vector<TemporaryUse> uses_of(const std::vector<Placement>& places, const Array& array) {
+  std::vector<TemporaryUse> uses;
   for (const Placement& place : places)
     for (const Access& access : place.statement->accesses)
       if (access.array == array) uses.push_back({place, &access});
@@ -52,8 +54,9 @@ isl::map under_same_guards(const Placement& write, const Placement& read, isl::m
 
 /// Of `cells`, which instances of `reader` touch, those not written earlier in the same iteration of the
 /// first `depth` loops.
-isl::map uncovered(const Placement& reader, isl::map cells, const std::vector<Use>& uses, int depth) {
-  for (const Use& write : uses) {
+isl::map uncovered(const Placement& reader, isl::map cells, const std::vector<TemporaryUse>& uses,
+                   int depth) {
+  for (const TemporaryUse& write : uses) {
     if (!write.access->surely_writes || shared_depth(write.place, reader) < depth) continue;
     const isl::map written = write.access->cells.intersect_domain(write.place.statement->domain);
     const isl::map sure = under_same_guards(write.place, reader, written.apply_range(cells.reverse()));
@@ -62,14 +65,14 @@ isl::map uncovered(const Placement& reader, isl::map cells, const std::vector<Us
   return cells;
 }
 
-bool is_covered(const Use& read, const std::vector<Use>& uses, int depth) {
+bool is_covered(const TemporaryUse& read, const std::vector<TemporaryUse>& uses, int depth) {
   return uncovered(read.place, read.access->cells.intersect_domain(read.place.statement->domain), uses, depth)
       .is_empty();
 }
 
 /// The first use in the loop that rules out a copy for each iteration, with the reason.
-std::optional<Note> obstacle(const LoopPath& path, const std::vector<Use>& uses) {
-  for (const Use& use : uses) {
+std::optional<Note> obstacle(const LoopPath& path, const std::vector<TemporaryUse>& uses) {
+  for (const TemporaryUse& use : uses) {
     if (!is_inside(use, path.back())) continue;
     const Access& access = *use.access;
     if (!is_plain(access))
@@ -82,8 +85,8 @@ std::optional<Note> obstacle(const LoopPath& path, const std::vector<Use>& uses)
 }
 
 /// Whether a value written in the loop may be read outside it.
-bool is_live_after(const LoopPath& path, const Array& array, const std::vector<Use>& uses) {
-  return array->is_live_after || std::ranges::any_of(uses, [&](const Use& use) {
+bool is_live_after(const LoopPath& path, const Array& array, const std::vector<TemporaryUse>& uses) {
+  return array->is_live_after || std::ranges::any_of(uses, [&](const TemporaryUse& use) {
            if (!use.access->reads || is_inside(use, path.back())) return false;
            const auto apart = std::ranges::mismatch(use.place.loops, path).in1;
            return apart == use.place.loops.end() || !use.access->is_affine ||
@@ -92,11 +95,11 @@ bool is_live_after(const LoopPath& path, const Array& array, const std::vector<U
 }
 
 /// { o -> s : iteration o is the last to write s before anything outside the loop can touch the array }.
-isl::map last_writes(const LoopPath& path, const Array& array, const std::vector<Use>& uses) {
+isl::map last_writes(const LoopPath& path, const Array& array, const std::vector<TemporaryUse>& uses) {
   const int depth = static_cast<int>(path.size());
   const auto is_touched_beside = [&](const Loop* outer) {
     return std::ranges::any_of(
-        uses, [&](const Use& use) { return is_inside(use, outer) && !is_inside(use, path.back()); });
+        uses, [&](const TemporaryUse& use) { return is_inside(use, outer) && !is_inside(use, path.back()); });
   };
   const int fixed = static_cast<int>(std::ranges::count_if(path, is_touched_beside));
   std::vector<isl::pw_aff> time = coordinates(depth, 0, depth);
@@ -110,8 +113,8 @@ isl::map last_writes(const LoopPath& path, const Array& array, const std::vector
   return without_outputs(last, array->rank(), fixed);
 }
 
-std::optional<Note> obstacle_to_copying_out(const Loop* loop, const std::vector<Use>& uses) {
-  for (const Use& use : uses)
+std::optional<Note> obstacle_to_copying_out(const Loop* loop, const std::vector<TemporaryUse>& uses) {
+  for (const TemporaryUse& use : uses)
     if (is_inside(use, loop) && use.access->writes &&
         (!use.access->surely_writes || !use.place.statement->guards.empty()))
       return Note{use.access->location, "its last value is needed, and data decide which write is the last"};
@@ -160,7 +163,7 @@ void expand_scalars_in(Kernel& kernel, int loop, int last_array) {
 
 Array expand_array(Kernel& kernel, int loop, const Array& array) {
   const LoopPath path = path_to(kernel, loop);
-  const std::vector<Use> uses = uses_of(placements(kernel.body), array);
+  const std::vector<TemporaryUse> uses = uses_of(placements(kernel.body), array);
   auto note = obstacle(path, uses);
   const bool is_needed_later = !note && is_live_after(path, array, uses);
   if (is_needed_later) note = obstacle_to_copying_out(path.back(), uses);
@@ -189,13 +192,14 @@ bool is_local_array(const Array& array) {
 }
 
 std::optional<LocalArray> expand_local_array(Kernel& kernel, const Array& array, int deepest) {
-  const std::vector<Use> uses = uses_of(placements(kernel.body), array);
+  const std::vector<TemporaryUse> uses = uses_of(placements(kernel.body), array);
   if (has_alias(kernel, array) ||
-      std::ranges::none_of(uses, [](const Use& use) { return use.access->writes; }) ||
-      !std::ranges::all_of(uses, [](const Use& use) { return is_plain(*use.access); }))
+      std::ranges::none_of(uses, [](const TemporaryUse& use) { return use.access->writes; }) ||
+      !std::ranges::all_of(uses, [](const TemporaryUse& use) { return is_plain(*use.access); }))
     return std::nullopt;
   LoopPath path = uses.front().place.loops;
-  for (const Use& use : uses) deepest = std::min(deepest, shared_depth(uses.front().place, use.place));
+  for (const TemporaryUse& use : uses)
+    deepest = std::min(deepest, shared_depth(uses.front().place, use.place));
   path.resize(deepest);
   while (!path.empty() && obstacle(path, uses)) path.pop_back();
   const int loop = path.empty() ? 0 : path.back()->id;
@@ -205,7 +209,7 @@ std::optional<LocalArray> expand_local_array(Kernel& kernel, const Array& array,
   isl::map exposed = footprint({}, 0, array);
   if (loop == 0 && array->kind != ArrayKind::Temporary)
     exposed = exposed_cells(placements(kernel.body), array, 0, &Access::reads).intersect_range(possible);
-  const auto exists = [&](const Use& use) {
+  const auto exists = [&](const TemporaryUse& use) {
     return touches_existing_cells(kernel, *use.place.statement, *use.access);
   };
   if (!exposed.is_empty() && !std::ranges::all_of(uses, exists)) return std::nullopt;
@@ -243,7 +247,7 @@ isl::map box_of(const Statement& statement, const Array& array) {
 
 isl::map exposed_cells(const std::vector<Placement>& group, const Array& array, int depth,
                        const AccessFilter& chosen) {
-  const std::vector<Use> uses = uses_of(group, array);
+  const std::vector<TemporaryUse> uses = uses_of(group, array);
   isl::map exposed = footprint({}, depth, array);
   for (const Placement& place : group) {
     const isl::map cells = cells_of(*place.statement, array, chosen);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include "ast/build.h"
 #include "ast/index.h"
 #include "ast/print.h"

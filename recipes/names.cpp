@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <fmt/ranges.h>
 #include "polyhedral/inspector.h"
 
 namespace floe {

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <ostream>
 
+#include <algorithm>
 #include "inspector/entries.h"
 #include "polyhedral/inspector.h"
 #include "polyhedral/isl.h"

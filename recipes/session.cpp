@@ -4,6 +4,7 @@
 
 #include <iostream>
 
+#include <algorithm>
 #include "codegen/data_bounds.h"
 #include "polyhedral/isl.h"
 

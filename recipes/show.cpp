@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include <fmt/ranges.h>
 #include "polyhedral/legality.h"
 #include "recipes/facts.h"
 #include "recipes/names.h"

@@ -1,6 +1,7 @@
 // The commands that compute one stage inside another.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include "polyhedral/storage.h"
 #include "recipes/declaring.h"
 #include "transforms/storage/compute_at.h"

@@ -1,6 +1,7 @@
 // The commands that change the kernel.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include "recipes/declaring.h"
 #include "recipes/machine.h"
 #include "transforms/affine/assume.h"

@@ -13,7 +13,7 @@ namespace {
 using llvm::dyn_cast;
 using llvm::isa;
 
-const clang::Stmt* escaping_jump(const clang::Stmt* node, bool in_switch) {
+const clang::Stmt* jump_out_of(const clang::Stmt* node, bool in_switch) {
   if (isa<clang::ContinueStmt>(node) || (isa<clang::BreakStmt>(node) && !in_switch)) return node;
   const clang::Stmt* loop_body = nullptr;
   if (const auto* loop = dyn_cast<clang::ForStmt>(node)) loop_body = loop->getBody();
@@ -22,7 +22,7 @@ const clang::Stmt* escaping_jump(const clang::Stmt* node, bool in_switch) {
   const auto* choice = dyn_cast<clang::SwitchStmt>(node);
   for (const clang::Stmt* child : children_of(node)) {
     if (child == loop_body) continue;
-    if (const auto* jump = escaping_jump(child, in_switch || (choice && child == choice->getBody())))
+    if (const auto* jump = jump_out_of(child, in_switch || (choice && child == choice->getBody())))
       return jump;
   }
   return nullptr;
@@ -148,7 +148,7 @@ llvm::StringRef called_name(const clang::Stmt* node) {
   return call && call->getDirectCallee() ? call->getDirectCallee()->getName() : "";
 }
 
-const clang::Stmt* escaping_jump(const clang::Stmt* root) { return escaping_jump(root, false); }
+const clang::Stmt* escaping_jump(const clang::Stmt* root) { return jump_out_of(root, false); }
 
 bool is_do_while_zero(const clang::Stmt* node) {
   const auto* loop = dyn_cast<clang::DoStmt>(node);

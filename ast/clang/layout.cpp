@@ -30,12 +30,6 @@ bool changes_definitions(const Lexeme& lexeme) {
                             "pragma pop_macro "});
 }
 
-[[noreturn]] void refuse(const std::string& message, const Location& location, const std::string& help) {
-  Refusal refusal(message, location);
-  refusal.help = help;
-  throw refusal;
-}
-
 }  // namespace
 
 Layout::Layout(std::shared_ptr<const SourceText> text, std::vector<Lexeme> lexemes)

@@ -6,6 +6,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/thread.h>
 
+#include <algorithm>
 #include "ast/clang/constants.h"
 #include "ast/clang/flags.h"
 #include "ast/clang/flow.h"
@@ -18,12 +19,6 @@ namespace {
 using llvm::dyn_cast;
 using llvm::isa;
 using Functions = std::vector<const clang::FunctionDecl*>;
-
-[[noreturn]] void refuse(const std::string& message, const Location& location, const std::string& help = "") {
-  Refusal refusal(message, location);
-  refusal.help = help;
-  throw refusal;
-}
 
 /// The statement whose last token is also this one's; null if that is its own.
 const clang::Stmt* trailing_statement(const clang::Stmt* statement) {

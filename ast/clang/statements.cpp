@@ -21,20 +21,18 @@ using Declarations = std::vector<const clang::VarDecl*>;
 /// Far more than programs have, and little enough for passes that recurse over the tree.
 constexpr int kMostStmtDepth = 200;
 
-[[noreturn]] void refuse(const Unit& unit, clang::SourceRange range, const std::string& message,
-                         const std::string& help = "") {
-  Refusal refusal(message, unit.locate(range));
-  refusal.help = help;
-  throw refusal;
+[[noreturn]] void refuse_at(const Unit& unit, clang::SourceRange range, const std::string& message,
+                            const std::string& help = "") {
+  refuse(message, unit.locate(range), help);
 }
 
 [[noreturn]] void refuse_in_region(const Unit& unit, clang::SourceRange range, const std::string& what) {
-  refuse(unit, range, "the region cannot hold " + what,
-         "mark a region without it, by #pragma scop and #pragma endscop");
+  refuse_at(unit, range, "the region cannot hold " + what,
+            "mark a region without it, by #pragma scop and #pragma endscop");
 }
 
 [[noreturn]] void refuse_as_parallel(const Unit& unit, clang::SourceRange range, const std::string& what) {
-  refuse(unit, range, what + " has no sequential meaning");
+  refuse_at(unit, range, what + " has no sequential meaning");
 }
 
 std::string quoted_name(const Pragma* pragma) {

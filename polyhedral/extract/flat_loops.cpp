@@ -140,8 +140,8 @@ std::vector<Product> chain_of_strides(const std::vector<Digits>& uses) {
   return chain;
 }
 
-bool is_zero(const Expr& expr) {
-  return is_conversion(expr) ? is_zero(expr->operands[0])
+bool is_zero_of_any_type(const Expr& expr) {
+  return is_conversion(expr) ? is_zero_of_any_type(expr->operands[0])
                              : expr->kind == ExprKind::Integer && expr->value == 0;
 }
 
@@ -230,7 +230,7 @@ class FlatLoop {
 
   /// How many steps of digit k make `amount`, which must be a whole number of them.
   Expr quotient(const Expr& amount, std::size_t k) {
-    if (is_zero(amount)) return number(0);
+    if (is_zero_of_any_type(amount)) return number(0);
     const Type& own = amount->type;
     const auto literal = [&](std::int64_t value) { return convert(own, integer(value)); };
     const auto factors = product_of(amount).over(strides_[k]);

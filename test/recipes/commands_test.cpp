@@ -22,14 +22,6 @@ constexpr auto kScratch = R"(void smooth(int n, int m, double A[n][m], double ro
   }
 })";
 
-/// The recipe, then a line that prints the names of all loops.
-std::string listing_loops(const std::string& recipe) {
-  return recipe + R"(
-    local names = {}
-    for k, loop in ipairs(loops()) do names[k] = loop.name end
-    print(table.concat(names, " ")))";
-}
-
 TEST(Recipe, WithoutCommandsLeavesTheFileAsItIs) { EXPECT_EQ(compile(kProduct, "").code, kProduct); }
 
 TEST(Permute, TakesAListOrArguments) {

@@ -22,7 +22,7 @@ const std::string kSolver =
 })";
 
 TEST(RaggedLoop, ShowsItsBoundsAsFunctions) {
-  EXPECT_THAT(compile(kProduct, "print(statements()[1].space)"),
+  EXPECT_THAT(compile(kSparseProduct, "print(statements()[1].space)"),
               Prints("[n] -> { S0[i, j] : 0 <= i < n and j >= ptr(i) and j < ptr(i + 1) }"));
 }
 
@@ -37,19 +37,20 @@ TEST(RaggedLoop, LeavesItsCounterAsTheSourceDoes) {
 }
 
 TEST(RaggedLoop, MustStayInsideItsRow) {
-  EXPECT_THAT(compile(kProduct, "permute{'j', 'i'}"),
+  EXPECT_THAT(compile(kSparseProduct, "permute{'j', 'i'}"),
               IsRefusedWith({recipe_line(1), "loop j would have no end"}));
-  EXPECT_THAT(compile(kProduct, "peel('j', 1)"), IsRefusedWith({"cannot be peeled"}));
+  EXPECT_THAT(compile(kSparseProduct, "peel('j', 1)"), IsRefusedWith({"cannot be peeled"}));
   EXPECT_THAT(compile(kMinPlus, "distribute('j')"),
               IsRefusedWith({"through would need a copy", "tile that loop first"}));
 }
 
 TEST(MakeDense, NeedsPermissionToReorderTheSum) {
-  EXPECT_THAT(compile(kProduct, "make_dense('j', 'k')"), IsRefusedWith({"y[0]", "reassociate()"}));
+  EXPECT_THAT(compile(kSparseProduct, "make_dense('j', 'k')"), IsRefusedWith({"y[0]", "reassociate()"}));
 }
 
 TEST(MakeDense, MustBeFollowedByACompaction) {
-  EXPECT_THAT(compile(kProduct, "reassociate() make_dense('j', 'k')"), IsRefusedWith({"compact(\"k\")"}));
+  EXPECT_THAT(compile(kSparseProduct, "reassociate() make_dense('j', 'k')"),
+              IsRefusedWith({"compact(\"k\")"}));
 }
 
 TEST(Executor, TakesTilesCopiesAndThreads) {
@@ -79,9 +80,9 @@ TEST(Formats, PermitOnlyTheirOwnSumsToBeReordered) {
 TEST(Formats, ExplainWhatTheyNeed) {
   EXPECT_THAT(compile(sparse_kernel("for (int i = 0; i < n; i++) y[i] = x[i];"), "sell()"),
               IsRefusedWith({recipe_line(1), "sell needs a loop such as"}));
-  EXPECT_THAT(compile(kProduct, "bcsr(0, 2)"), IsRefusedWith({"a whole number from 1"}));
-  EXPECT_THAT(compile(kProduct, "dia{fil = 2}"), IsRefusedWith({"no option fil"}));
-  EXPECT_THAT(compile(kProduct, "narrow_indices('j')"),
+  EXPECT_THAT(compile(kSparseProduct, "bcsr(0, 2)"), IsRefusedWith({"a whole number from 1"}));
+  EXPECT_THAT(compile(kSparseProduct, "dia{fil = 2}"), IsRefusedWith({"no option fil"}));
+  EXPECT_THAT(compile(kSparseProduct, "narrow_indices('j')"),
               IsRefusedWith({"no indices that a compaction has copied"}));
 }
 

@@ -10,7 +10,7 @@ inline std::string sparse_kernel(const std::string& loops) {
          loops + "\n}\n";
 }
 
-inline const std::string kProduct = sparse_kernel(R"(  for (int i = 0; i < n; i++)
+inline const std::string kSparseProduct = sparse_kernel(R"(  for (int i = 0; i < n; i++)
     for (int j = ptr[i]; j < ptr[i + 1]; j++)
       y[i] += val[j] * x[col[j]];)");
 

@@ -10,8 +10,8 @@ using testing::HasSubstr;
 class PlanRoutines : public InFolder {
  protected:
   [[nodiscard]] Outcome compile() const {
-    return floe({"compile", folder_.write("kernel.c", kProduct), folder_.write("recipe.lua", "sell(2, 2)"),
-                 "-o", folder_.path("out.c")});
+    return floe({"compile", folder_.write("kernel.c", kSparseProduct),
+                 folder_.write("recipe.lua", "sell(2, 2)"), "-o", folder_.path("out.c")});
   }
 };
 

@@ -72,24 +72,24 @@ const Words kByEntry{"-DX_SIZE=(m>n?m:n)*width", "-DY_SIZE=entries"};
 
 const std::vector<Trial> kTrials{
     {"Sell",
-     kProduct,
+     kSparseProduct,
      "sell(8, 32, {narrow = true, compress = 'auto'})",
      {"sell", "sell, uniform values", "csr"}},
     {"Ell", kScaledProduct, "ell()", {"ell", "csr"}},
     {"Dia", kScaledProduct, "dia{compress = 'auto'}", {"dia, uniform values", "dia, dictionary", "csr"}},
-    {"Bcsr", kProduct, "bcsr(3, 3)", {"bcsr 3x3", "csr"}},
+    {"Bcsr", kSparseProduct, "bcsr(3, 3)", {"bcsr 3x3", "csr"}},
     {"Coo", kScaledProduct, "coo(16, 32, {compress = true})", {"coo"}},
     {"Segments", kScaledProduct, "segmented_reduction(coalesce({'i', 'j'}, 'k'), 16)"},
     {"WholeDiagonals",
-     kProduct,
+     kSparseProduct,
      "reassociate() choose('i', {'whole', function() make_dense('j', 'k') skew('k', {i = -1}) permute{'k', "
      "'i'} "
      "compact_and_pad('k') vectorize('i') end}, {'ragged', function() vectorize('j') prefetch('x', 'j', 8) "
      "end})",
      {"whole", "ragged"}},
-    {"VectorsAcrossDiagonals", kProduct, "dia{vectorize = false} vectorize('diagonal')", {"dia"}},
-    {"BalancedVectors", kProduct, "vectorize('i') ell()", {"ell"}},
-    {"OwnFormat", kProduct, kJaggedDiagonals, {"jagged", "csr"}},
+    {"VectorsAcrossDiagonals", kSparseProduct, "dia{vectorize = false} vectorize('diagonal')", {"dia"}},
+    {"BalancedVectors", kSparseProduct, "vectorize('i') ell()", {"ell"}},
+    {"OwnFormat", kSparseProduct, kJaggedDiagonals, {"jagged", "csr"}},
     {"SeveralVectors", kSeveralVectors, "bcsr(2, 2) vectorize('v') parallel('i')", {"bcsr 2x2"}, kWide},
     {"Transposed", kTransposed, "dia() parallel('i')", {"dia"}, kTurned},
     {"TransposedByColumns", kTransposed, "csc() sell(4, 8) parallel('i')", {"sell"}, kTurned},

@@ -71,7 +71,7 @@ void kernel(int steps, int n, int m, const double a[n][m], double b[n][m]) {
     }
 })";
 
-constexpr auto kSteps = R"(__attribute__((const)) double stamp(double, double);
+constexpr auto kTouchedSteps = R"(__attribute__((const)) double stamp(double, double);
 void kernel(int steps, int n, int m, double *a, double *b) {
   for (int t = 0; t < steps; t++) {
     for (int i = 1; i < n - 1; i++)
@@ -118,7 +118,7 @@ TEST_F(FirstTouch, FollowsChunksOfUnrolledRows) {
 }
 
 TEST_F(FirstTouch, CutsATimeLoopToItsFirstStep) {
-  const Compiled compiled = compile(kSteps, R"(parallel("S0.i") parallel("S1.i") first_touch())");
+  const Compiled compiled = compile(kTouchedSteps, R"(parallel("S0.i") parallel("S1.i") first_touch())");
   EXPECT_THAT(routine_of(compiled), AllOf(HasSubstr("#pragma omp for"), Not(HasSubstr("long t "))));
   EXPECT_EQ(outcome_of(compiled), "0 rows apart");
 }
@@ -139,9 +139,10 @@ void kernel(int steps, int n, int m, const double a[n][m], double b[n][m]) {
 }
 
 TEST_F(FirstTouch, FollowsDiamondsAndSpreadsWhatAllThreadsWrite) {
-  const Compiled diamonds = compile(kSteps, R"(time_tile("t", {4, 16}, {shape = "diamond"}) first_touch())");
+  const Compiled diamonds =
+      compile(kTouchedSteps, R"(time_tile("t", {4, 16}, {shape = "diamond"}) first_touch())");
   EXPECT_THAT(outcome_of(diamonds), HasSubstr("rows apart"));
-  const Compiled whole_steps = compile(kSteps, R"(pipeline("t") first_touch())");
+  const Compiled whole_steps = compile(kTouchedSteps, R"(pipeline("t") first_touch())");
   EXPECT_THAT(routine_of(whole_steps), AllOf(HasSubstr("Any pages of a"), Not(HasSubstr("floe_has_turn"))));
 }
 

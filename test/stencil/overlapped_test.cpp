@@ -10,7 +10,7 @@ std::string overlapped(const std::string& sizes) {
   return "time_tile('t', {" + sizes + "}, {shape = 'overlapped'})\n";
 }
 
-constexpr auto kBox = R"(void box(int steps, int n, int m, double u[2][n][m]) {
+constexpr auto kBoxInTime = R"(void box(int steps, int n, int m, double u[2][n][m]) {
   for (int t = 0; t < steps; t++)
     for (int i = 1; i < n - 1; i++)
       for (int j = 1; j < m - 1; j++) {
@@ -34,12 +34,12 @@ TEST(Overlapped, RunsTwoArraysInTurnOnCopiesWithAHalo) {
 }
 
 TEST(Overlapped, TakesPartialSumsAfterwards) {
-  EXPECT_THAT(compile(kBox, overlapped("3, 8, 16") + "partial_sums('S1')"),
+  EXPECT_THAT(compile(kBoxInTime, overlapped("3, 8, 16") + "partial_sums('S1')"),
               AllOf(RunsLikeSource(), Emits("u_before[")));
 }
 
 TEST(Overlapped, TakesPartialSumsBeforehand) {
-  EXPECT_THAT(compile(kBox, "partial_sums('S1')\n" + overlapped("3, 8, 16")),
+  EXPECT_THAT(compile(kBoxInTime, "partial_sums('S1')\n" + overlapped("3, 8, 16")),
               AllOf(RunsLikeSource(), Emits("u_before[")));
 }
 

@@ -12,13 +12,6 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 
-constexpr auto kListLoops = R"(
-  local names = {}
-  for k, loop in ipairs(loops()) do names[k] = loop.name end
-  print(table.concat(names, " ")))";
-
-std::string listing_loops(const std::string& recipe) { return recipe + kListLoops; }
-
 /// The generated loops, without the helpers before them and the original ones after.
 std::string tiled_part(const Compiled& compiled) {
   const std::size_t first = compiled.code.find("#pragma omp parallel");

@@ -51,4 +51,12 @@ using Evidence = std::vector<std::string>;
 [[nodiscard]] std::string recipe_line(int line);
 [[nodiscard]] std::string source_line(int line);
 
+/// The recipe, then a line that prints the names of all loops.
+inline std::string listing_loops(const std::string& recipe) {
+  return recipe + R"(
+    local names = {}
+    for k, loop in ipairs(loops()) do names[k] = loop.name end
+    print(table.concat(names, " ")))";
+}
+
 }  // namespace floe::test

@@ -8,14 +8,14 @@
 namespace floe {
 namespace {
 
-enum class Part : std::uint8_t { Inside, Outside };
+enum class SplitSide : std::uint8_t { Inside, Outside };
 
 /// A copy of the loop with the instances whose loop values lie inside, or outside, `values`.
-Nodes part_of(Kernel& kernel, const Loop& loop, const isl::set& values, Part part) {
+Nodes part_of(Kernel& kernel, const Loop& loop, const isl::set& values, SplitSide part) {
   Nodes copy = {loop};
   for_each_statement(copy, [&](Statement& statement) {
     const isl::set inside = loop_values(statement, rank_of(values)).intersect_range(values).domain();
-    statement.domain = (part == Part::Inside ? inside : statement.domain.subtract(inside)).coalesce();
+    statement.domain = (part == SplitSide::Inside ? inside : statement.domain.subtract(inside)).coalesce();
   });
   remove_statements(copy, [](const Statement& statement) { return statement.domain.is_empty(); });
   edit_loops(copy, [&](Loop& copied) { make_piece(kernel, copied); });
@@ -24,7 +24,7 @@ Nodes part_of(Kernel& kernel, const Loop& loop, const isl::set& values, Part par
 
 /// Cuts each piece by the values that `inside` gives for the path to it. The result names the part inside
 /// them, then the part outside.
-Transformed cut(Kernel kernel, const Selection& loop, Part first,
+Transformed cut(Kernel kernel, const Selection& loop, SplitSide first,
                 const std::function<isl::set(const Kernel&, const LoopPath&)>& inside) {
   require_changeable(kernel, loop);
   std::vector<Selection> parts(2);
@@ -32,9 +32,9 @@ Transformed cut(Kernel kernel, const Selection& loop, Part first,
     const LoopPath path = path_to(kernel, piece);
     const isl::set values = inside(kernel, path);
     Nodes replacement;
-    for (const Part part : {first, first == Part::Inside ? Part::Outside : Part::Inside})
+    for (const SplitSide part : {first, first == SplitSide::Inside ? SplitSide::Outside : SplitSide::Inside})
       for (Node& copy : part_of(kernel, *path.back(), values, part)) {
-        parts[part == Part::Inside ? 0 : 1].push_back(copy.loop()->id);
+        parts[part == SplitSide::Inside ? 0 : 1].push_back(copy.loop()->id);
         replacement.push_back(std::move(copy));
       }
     replace_loop(kernel, piece, std::move(replacement));
@@ -56,11 +56,11 @@ isl::set unpeeled_values(const Loop& loop, int depth, std::int64_t count) {
 }  // namespace
 
 Nodes piece_within(Kernel& kernel, const Loop& loop, const isl::set& values) {
-  return part_of(kernel, loop, values, Part::Inside);
+  return part_of(kernel, loop, values, SplitSide::Inside);
 }
 
 Transformed split(Kernel kernel, const Selection& loop, const std::string& condition) {
-  return cut(std::move(kernel), loop, Part::Inside, [&](const Kernel& current, const LoopPath& path) {
+  return cut(std::move(kernel), loop, SplitSide::Inside, [&](const Kernel& current, const LoopPath& path) {
     std::vector<std::string> names;
     for (const Loop* around : path) names.push_back(around->name);
     return read_condition(current, condition, names);
@@ -70,7 +70,7 @@ Transformed split(Kernel kernel, const Selection& loop, const std::string& condi
 Transformed peel(Kernel kernel, const Selection& loop, std::int64_t count) {
   require_in_range("the number of iterations to peel", count);
   if (count == 0) return {std::move(kernel), {loop, {}}};
-  return cut(std::move(kernel), loop, count > 0 ? Part::Outside : Part::Inside,
+  return cut(std::move(kernel), loop, count > 0 ? SplitSide::Outside : SplitSide::Inside,
              [&](const Kernel&, const LoopPath& path) {
                return unpeeled_values(*path.back(), static_cast<int>(path.size()) - 1, count);
              });

@@ -15,7 +15,7 @@ constexpr int kRadius = 2;
 constexpr int kSize = 1024;
 constexpr int kOtherSize = 16 * kSize;
 /// Where nothing else tells them apart, a longer loop runs over the grid, and a shorter one over weights.
-constexpr int kWidestWindow = 32;
+constexpr int kWidestBorderWindow = 32;
 
 using Planes = std::vector<isl::aff>;
 using Ranges = std::map<Variable, isl::set>;
@@ -103,7 +103,7 @@ std::set<Variable> counters_of_written_cells(const Kernel& kernel) {
 bool is_long(const isl::set& range) {
   const isl::set values = range.project_out_all_params();
   return is_bounded(range) && !values.is_empty() &&
-         !values.dim_max_val(0).sub(values.dim_min_val(0)).lt(kWidestWindow);
+         !values.dim_max_val(0).sub(values.dim_min_val(0)).lt(kWidestBorderWindow);
 }
 
 Ranges ranges_of_counters(const Kernel& kernel) {

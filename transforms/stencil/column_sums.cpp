@@ -18,14 +18,14 @@ int sign_between(const Weights& a, const Weights& b) {
 /// Lines that enter every column in the same way.
 struct Rows {
   Weights weights;
-  std::vector<Part> lines = {};
+  std::vector<SumPart> lines = {};
 };
 
 /// Columns that are multiples of `unit`.
 struct Class {
   Weights unit;
   Weights first;
-  std::vector<Part> uses = {};
+  std::vector<SumPart> uses = {};
 };
 
 class Planner {
@@ -35,7 +35,7 @@ class Planner {
 
   ColumnSums plan(const Box& box, int lanes) {
     const std::vector<Rows> rows = rows_of(box);
-    std::vector<Part> operands;
+    std::vector<SumPart> operands;
     operands.reserve(rows.size());
     for (const Rows& row : rows) operands.push_back(named("rows", row.lines));
     for (Class& columns : classes_of(rows)) add_class(columns, operands);
@@ -74,15 +74,15 @@ class Planner {
   }
 
   /// Where the columns differ only in sign, the sum takes their weights as they are.
-  void add_class(Class& columns, std::vector<Part> parts) {
+  void add_class(Class& columns, std::vector<SumPart> parts) {
     const Weight factor = columns.uses.front().weight;
-    const bool keeps_factor = parts.size() > 1 && std::ranges::all_of(columns.uses, [&](const Part& use) {
+    const bool keeps_factor = parts.size() > 1 && std::ranges::all_of(columns.uses, [&](const SumPart& use) {
                                 return use.weight.sign_against(factor) != 0;
                               });
     for (std::size_t k = 0; k < parts.size(); ++k)
       parts[k].weight = keeps_factor ? columns.first[k] : columns.unit[k];
     const int number = parts.size() == 1 ? parts.front().number : named("column", parts).number;
-    for (Part& use : columns.uses) {
+    for (SumPart& use : columns.uses) {
       if (keeps_factor) use.weight = {static_cast<double>(use.weight.sign_against(factor))};
       use.number = number;
       plan_.result.push_back(use);
@@ -91,15 +91,15 @@ class Planner {
 
   /// Adds each of the `lanes` oldest parts of the result to the part that is `lanes` younger.
   void add_stage(std::int64_t oldest, int lanes) {
-    std::vector<Part>& result = plan_.result;
+    std::vector<SumPart>& result = plan_.result;
     for (std::int64_t age = oldest; age > std::max<std::int64_t>(oldest - lanes, lanes); --age) {
-      Part& young = *std::ranges::find(result, age - lanes, &Part::age);
-      const auto old = std::ranges::find(result, age, &Part::age);
+      SumPart& young = *std::ranges::find(result, age - lanes, &SumPart::age);
+      const auto old = std::ranges::find(result, age, &SumPart::age);
       Weights weights{young.weight, old->weight};
       const Weight factor =
           weights[0].sign_against(weights[1]) != 0 ? arithmetic_.take_common_factor(weights) : Weight{};
-      const std::vector<Part> parts{{weights[0], false, young.number, 0},
-                                    {weights[1], false, old->number, lanes}};
+      const std::vector<SumPart> parts{{weights[0], false, young.number, 0},
+                                       {weights[1], false, old->number, lanes}};
       young = {factor, false, named("partial", parts, static_cast<int>(plan_.ages.size())).number, young.age};
       result.erase(old);
     }
@@ -108,7 +108,7 @@ class Planner {
   }
 
   /// The sum of these parts, which is formed only once.
-  Part named(const char* name, const std::vector<Part>& parts, int stage = 0) {
+  SumPart named(const char* name, const std::vector<SumPart>& parts, int stage = 0) {
     auto found = std::ranges::find(plan_.sums, parts, &PartialSum::parts);
     if (found == plan_.sums.end()) found = plan_.sums.insert(found, {name, parts, stage});
     return {.weight = {}, .number = static_cast<int>(found - plan_.sums.begin())};

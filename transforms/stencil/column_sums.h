@@ -8,18 +8,18 @@ namespace floe {
 using Box = std::vector<std::vector<Weight>>;
 
 /// A weight times a line of the box, or times an earlier partial sum as it was `age` iterations ago.
-struct Part {
+struct SumPart {
   Weight weight;
   bool is_line = false;
   int number = 0;
   std::int64_t age = 0;
 
-  bool operator==(const Part&) const = default;
+  bool operator==(const SumPart&) const = default;
 };
 
 struct PartialSum {
   const char* name;
-  std::vector<Part> parts;
+  std::vector<SumPart> parts;
   /// Stage 0 reads the lines at their leading position. A later stage adds up sums of the stages before it.
   int stage = 0;
 };
@@ -28,7 +28,7 @@ struct ColumnSums {
   std::vector<PartialSum> sums;
   /// For each stage, how many iterations before each point it must have run.
   std::vector<std::vector<std::int64_t>> ages;
-  std::vector<Part> result;
+  std::vector<SumPart> result;
 };
 
 /// Let the point at x add w[l][p] * line_l[x + p]. Lines whose weights agree up to sign are added first. The

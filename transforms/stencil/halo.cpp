@@ -16,7 +16,7 @@ constexpr std::int64_t kWidestStencil = 16;
 constexpr std::int64_t kLongestFlow = 1024;
 
 /// The flows from one site to another.
-struct Link {
+struct HaloLink {
   std::size_t source = 0;
   std::size_t sink = 0;
   const Dependence* dependence = nullptr;
@@ -25,12 +25,12 @@ struct Link {
 
 /// Some of a link's flows: at least `lapse` phases long, and from at most `reach` further out.
 struct Hop {
-  const Link* link = nullptr;
+  const HaloLink* link = nullptr;
   std::int64_t lapse = 0;
   std::int64_t reach = 0;
 };
 
-[[noreturn]] void refuse(const Loop& axis, const Dependence& dependence, const std::string& reason) {
+[[noreturn]] void refuse_halo(const Loop& axis, const Dependence& dependence, const std::string& reason) {
   Refusal refusal(fmt::format("overlapped tiles would need a halo without bound along {}", axis.name));
   refusal.notes = {{dependence.from.location, fmt::format("what this writes to {}", dependence.from.text)},
                    {dependence.to.location, fmt::format("is read as {} {}", dependence.to.text, reason)}};
@@ -79,10 +79,10 @@ isl::map time_and_place(const Sweeps& sweeps, const Site& site, int axis) {
 }
 
 /// A site without a position runs in every tile along the axis, so flows from it always arrive.
-std::vector<Link> links_of(const Sweeps& sweeps, int axis, const std::vector<Flow>& flows) {
+std::vector<HaloLink> links_of(const Sweeps& sweeps, int axis, const std::vector<Flow>& flows) {
   std::vector<isl::map> points;
   for (const Site& site : sweeps.sites) points.push_back(time_and_place(sweeps, site, axis));
-  std::vector<Link> links;
+  std::vector<HaloLink> links;
   for (const auto& [dependence, pairs] : flows) {
     for (std::size_t a = 0; a < points.size(); ++a) {
       for (std::size_t b = 0; b < points.size(); ++b) {
@@ -94,7 +94,7 @@ std::vector<Link> links_of(const Sweeps& sweeps, int axis, const std::vector<Flo
         const isl::set distances = pairs.apply_domain(points[a]).apply_range(points[b]).deltas();
         if (distances.is_empty()) continue;
         if (!sink.position[axis])
-          refuse(sweeps.axes[axis], *dependence, "by a statement that every tile needs");
+          refuse_halo(sweeps.axes[axis], *dependence, "by a statement that every tile needs");
         links.push_back({a, b, dependence, distances});
       }
     }
@@ -103,20 +103,20 @@ std::vector<Link> links_of(const Sweeps& sweeps, int axis, const std::vector<Flo
 }
 
 /// The link with the longest flow, and that length.
-std::pair<const Link*, isl::val> longest_of(const std::vector<Link>& links) {
-  std::pair<const Link*, isl::val> longest{nullptr, isl::val::zero(isl_context())};
-  for (const Link& link : links) {
+std::pair<const HaloLink*, isl::val> longest_of(const std::vector<HaloLink>& links) {
+  std::pair<const HaloLink*, isl::val> longest{nullptr, isl::val::zero(isl_context())};
+  for (const HaloLink& link : links) {
     const isl::val length = link.distances.dim_max_val(1).max(link.distances.dim_min_val(1).neg());
     if (length.gt(longest.second)) longest = {&link, length};
   }
   return longest;
 }
 
-std::vector<Hop> hops_of(const std::vector<Link>& links, int side) {
+std::vector<Hop> hops_of(const std::vector<HaloLink>& links, int side) {
   const isl::pw_aff lapse = coordinate(2, 0);
   const isl::pw_aff zero = constant_function(2, 0);
   std::vector<Hop> hops;
-  for (const Link& link : links) {
+  for (const HaloLink& link : links) {
     for (const isl::set& some : {lapse.lt_set(zero), lapse.eq_set(zero), lapse.gt_set(zero)}) {
       const isl::set part = link.distances.intersect(some);
       if (part.is_empty()) continue;
@@ -154,8 +154,8 @@ Halo least_halo(const Sweeps& sweeps, int axis, const std::vector<Hop>& hops) {
     const Hop* growing = settle(halo, hops);
     if (!growing) return halo;
     if (halo.slope == steepest)
-      refuse(sweeps.axes[axis], *growing->link->dependence,
-             "in the same sweep, so each point needs all those before it");
+      refuse_halo(sweeps.axes[axis], *growing->link->dependence,
+                  "in the same sweep, so each point needs all those before it");
   }
 }
 
@@ -182,15 +182,15 @@ AxisHalos find_halos(const Kernel& kernel, Sweeps& sweeps, int axis, const std::
           halos.positions.unite(site.place.statement->domain.apply(site.position[axis]->as_map()));
   }
   halos.positions = halos.positions.intersect_params(kernel.context).coalesce();
-  std::vector<Link> links = links_of(sweeps, axis, flows);
+  std::vector<HaloLink> links = links_of(sweeps, axis, flows);
   if (const isl::val length = longest_of(links).second; length.gt(kWidestStencil)) {
     const isl::set cells =
         with_touched_cells(halos.positions, sweeps, halos.dimensions).intersect_params(kernel.context);
     const Torus torus = Torus::around(is_bounded(cells) ? cells : halos.positions);
     const isl::map shorten = tuple_map(2, {coordinate(2, 0), torus.nearest(coordinate(2, 1))});
-    std::vector<Link> wrapped = links;
+    std::vector<HaloLink> wrapped = links;
     const isl::set exists = torus.period(0).gt_set(constant_function(0, 0)).params();
-    for (Link& link : wrapped) link.distances = link.distances.intersect_params(exists).apply(shorten);
+    for (HaloLink& link : wrapped) link.distances = link.distances.intersect_params(exists).apply(shorten);
     if (is_bounded(cells) && longest_of(wrapped).second.lt(length)) {
       links = wrapped;
       halos.torus = torus;
@@ -198,7 +198,7 @@ AxisHalos find_halos(const Kernel& kernel, Sweeps& sweeps, int axis, const std::
     }
   }
   if (const auto [link, length] = longest_of(links); length.gt(kLongestFlow))
-    refuse(sweeps.axes[axis], *link->dependence, "at a distance that grows with the grid");
+    refuse_halo(sweeps.axes[axis], *link->dependence, "at a distance that grows with the grid");
   halos.below = least_halo(sweeps, axis, hops_of(links, -1));
   halos.above = least_halo(sweeps, axis, hops_of(links, 1));
   return halos;

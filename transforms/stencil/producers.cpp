@@ -33,10 +33,10 @@ Array new_temporary(Kernel& kernel, const std::string& stem, const Type& type, i
 std::vector<SumStorage> storage_for(Kernel& kernel, const ColumnSums& plan, const Type& type, int rank,
                                     bool is_fused) {
   std::set<int> kept;
-  for (const Part& part : plan.result)
+  for (const SumPart& part : plan.result)
     if (part.age > 0 || !is_fused) kept.insert(part.number);
   for (const PartialSum& sum : plan.sums)
-    for (const Part& part : sum.parts)
+    for (const SumPart& part : sum.parts)
       if (part.age > 0) kept.insert(part.number);
   const Array lines = new_temporary(kernel, "sums", type, rank + 1);
   std::vector<SumStorage> all;
@@ -79,7 +79,7 @@ class StageBuilder {
   void add(int number, const PartialSum& sum, const Sums& arithmetic, const std::vector<Access>& lines) {
     std::vector<Term> terms;
     terms.reserve(sum.parts.size());
-    for (const Part& part : sum.parts)
+    for (const SumPart& part : sum.parts)
       terms.push_back({part.weight, part.is_line ? line(lines[part.number]) : earlier(part)});
     const Expr target = earlier({.weight = {}, .number = number});
     Access& store = accesses_[target->value];
@@ -107,7 +107,7 @@ class StageBuilder {
     return access_node(read.lvalue->type, accesses_.size() - 1);
   }
 
-  Expr earlier(const Part& part) {
+  Expr earlier(const SumPart& part) {
     Expr& node = sums_[{part.number, part.age}];
     if (!node)
       node = read_sum(accesses_, storage_[part.number], part.age, row_,

@@ -15,7 +15,7 @@ namespace floe {
 namespace {
 
 using Offset = std::vector<std::int64_t>;
-using Weights = std::map<Offset, Weight>;
+using WeightAt = std::map<Offset, Weight>;
 
 /// The reads of one field.
 struct Reads {
@@ -87,7 +87,7 @@ class Recogniser {
   [[nodiscard]] StencilField describe(const Reads& reads) const {
     StencilField field{reads.array->name};
     for (const int counter : reads.counters) field.counters.push_back(statement_.counters[counter]->name);
-    Weights weights;
+    WeightAt weights;
     for (const auto& entry : reads.offsets) weights[entry.second] = {};
     for (const auto& entry : weights) field.offsets.push_back(entry.first);
     visit_stmts(statement_.body, [&](const Stmt& part) { find_weights(part->value, reads, field, weights); });
@@ -96,7 +96,7 @@ class Recogniser {
   }
 
   /// Looks for the outermost sum that holds all the reads, each with a weight that holds none.
-  void find_weights(const Expr& expr, const Reads& reads, StencilField& field, Weights& weights) const {
+  void find_weights(const Expr& expr, const Reads& reads, StencilField& field, WeightAt& weights) const {
     const auto is_read = [&](const Expr& part) {
       return part->kind == ExprKind::Access && reads.offsets.contains(part->value);
     };
@@ -147,7 +147,7 @@ class Recogniser {
     return kind;
   }
 
-  static void find_geometry(StencilField& field, const Weights& weights) {
+  static void find_geometry(StencilField& field, const WeightAt& weights) {
     // Twice the middle, which may lie between two cells.
     Offset middle;
     std::int64_t volume = 1;
@@ -172,7 +172,7 @@ class Recogniser {
                                                                                     : StencilShape::Other;
   }
 
-  static Symmetry symmetry_of(const Weights& weights, std::size_t dimension, std::int64_t twice_middle) {
+  static Symmetry symmetry_of(const WeightAt& weights, std::size_t dimension, std::int64_t twice_middle) {
     const auto mirrors = [&](double sign) {
       return std::ranges::all_of(weights, [&](const auto& entry) {
         Offset image = entry.first;

@@ -191,7 +191,7 @@ class Sharer {
     const SumProducers producers =
         make_producers(kernel_, statement_, *row_, sums, plan, leading, vector_bytes_ > 0);
     std::ranges::copy(producers.statements, std::back_inserter(result_.producers));
-    for (const Part& part : plan.result)
+    for (const SumPart& part : plan.result)
       terms.push_back({part.weight, read_sum(accesses_, producers.storage[part.number], part.age, *row_,
                                              row_->to_work(part.age).intersect_domain(statement_.domain))});
     return true;

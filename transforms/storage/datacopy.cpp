@@ -15,7 +15,7 @@
 namespace floe {
 namespace {
 
-[[noreturn]] void refuse(const References& copied, const Access& access, const std::string& reason) {
+[[noreturn]] void refuse_copy(const References& copied, const Access& access, const std::string& reason) {
   Refusal refusal(copied.array->name + " cannot be copied");
   refusal.notes.push_back({access.location, access.text + " " + reason});
   throw Refusal(refusal);
@@ -32,9 +32,10 @@ void require_separate(const Kernel& kernel, const References& copied, const Plac
       const isl::map real =
           pairs->intersect_domain(place.statement->domain).intersect_range(other.statement->domain);
       if (!in_same_iteration(place, other, real, depth).intersect_params(kernel.context).is_empty())
-        refuse(copied, staying,
-               fmt::format("may touch an element in the same iteration as {}, and would not see the copy",
-                           moved.text));
+        refuse_copy(
+            copied, staying,
+            fmt::format("may touch an element in the same iteration as {}, and would not see the copy",
+                        moved.text));
     }
   }
 }
@@ -44,16 +45,16 @@ void require_copyable(const Kernel& kernel, const References& copied, const Loop
   for (const Placement& place : inside) {
     for (const Access& access : place.statement->accesses) {
       if (!copied.includes(access)) continue;
-      if (!access.is_affine) refuse(copied, access, "may touch elements that are not known in advance");
+      if (!access.is_affine) refuse_copy(copied, access, "may touch elements that are not known in advance");
       if ((!access.reads && !access.writes) || copied.array->element->type->is_volatile)
-        refuse(copied, access, "needs the array itself");
+        refuse_copy(copied, access, "needs the array itself");
       Access judged = access;
       judged.is_certain = access.is_certain && std::ranges::none_of(place.loops, &Loop::depends_on_data);
       // An inspector's arrays have whole items, so only a ragged range of them may run past their end.
       const bool is_laid_out =
           copied.array->kind == ArrayKind::Inspected && std::ranges::none_of(place.loops, &Loop::is_ragged);
       if (!is_laid_out && !touches_existing_cells(kernel, *place.statement, judged))
-        refuse(copied, access, "is only reached for some data, so its elements need not exist");
+        refuse_copy(copied, access, "is only reached for some data, so its elements need not exist");
       require_separate(kernel, copied, place, access, inside, depth);
     }
   }

@@ -16,7 +16,7 @@
 namespace floe {
 namespace {
 
-constexpr int kMostLevels = 4;
+constexpr int kMostCopyLevels = 4;
 
 isl::val width_of(const isl::map& map, int dimension) {
   const int rank = range_rank(map);
@@ -57,7 +57,7 @@ isl::map box_around(const isl::map& cells) {
 isl::map in_all_iterations(const isl::map& cells) {
   const isl::map all = as_relation(cells.range().coalesce(), 0);
   for (int dimension = 0; dimension < range_rank(cells); ++dimension)
-    if (width_of(all, dimension).gt(width_of(cells, dimension).add(kMostLevels))) return cells;
+    if (width_of(all, dimension).gt(width_of(cells, dimension).add(kMostCopyLevels))) return cells;
   return for_every_tile(all, domain_rank(cells))
       .intersect_domain(loosened(as_relation(cells.domain(), 0)).range());
 }
