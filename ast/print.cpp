@@ -1,6 +1,7 @@
 #include "ast/print.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/raw_ostream.h>
 
@@ -8,7 +9,6 @@
 #include <ranges>
 #include <span>
 
-#include <fmt/ranges.h>
 #include "ast/build.h"
 #include "ast/index.h"
 #include "ast/rewrite.h"

@@ -1,6 +1,7 @@
 #include "codegen/emit.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Path.h>
 
@@ -8,7 +9,6 @@
 #include <map>
 #include <utility>
 
-#include <fmt/ranges.h>
 #include "ast/build.h"
 #include "codegen/first_touch.h"
 #include "codegen/inspection.h"
@@ -148,7 +148,8 @@ std::vector<RegionText> generate_regions(const Program& program, const std::stri
         text = {
             with_line_ends_of(bytes, helpers_to_c(code.body, style, printed)),
             with_line_ends_of(bytes, region_text(code.escaping, code.body, heading(program, kernel), style))};
-        if (kernel.inspector) add_plan_routines(text, program, kernel, code, style, printed);
+        if (kernel.inspector && kernel.inspector->is_worth_keeping)
+          add_plan_routines(text, program, kernel, code, style, printed);
       });
       if (kernel.has_first_touch)
         text.helpers += with_line_ends_of(bytes, first_touch_text(program, kernel, style, printed));

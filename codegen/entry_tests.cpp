@@ -157,6 +157,8 @@ class OverlapTests {
     for (const auto& [id, array] : spanned) statements.push_back(declare(array->span, span_of(array)));
     for (const auto& [id, array] : spanned) statements.push_back(inspected_extent(array));
     statements.push_back(scan_nodes(*kernel_.extent_probe));
+    for (const auto& [array, twin] : kernel_.twins)
+      if (spanned.contains(twin->id)) statements.push_back(extent_of_twin(array, twin));
     statements.push_back(
         first_failure(tests, obstacle, listed.empty() ? nullptr : row_tests(listed, obstacle)));
     return block(statements);
@@ -171,6 +173,11 @@ class OverlapTests {
     if (!kernel_.inspector || !kernel_.inspector->reaches.contains(array->id)) return nullptr;
     const Expr reach = reference(kernel_.inspector->reaches.at(array->id));
     return extend_span(array->span, span_moved(reach, base_address(array), true));
+  }
+
+  static Stmt extent_of_twin(const Array& array, const Array& twin) {
+    const Expr offsets = span_moved(reference(array->span), base_address(array), false);
+    return extend_span(twin->span, span_moved(offsets, base_address(twin), true));
   }
 
   [[nodiscard]] Stmt scan_nodes(const Nodes& nodes) const {

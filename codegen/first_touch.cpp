@@ -1,11 +1,11 @@
 #include "codegen/first_touch.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <span>
 
-#include <fmt/ranges.h>
 #include "ast/build.h"
 #include "ast/index.h"
 #include "ast/rewrite.h"

@@ -253,13 +253,13 @@ RegionCode region_code(const Kernel& kernel, const SourceFile& source, const Pri
   };
   if (!kernel.inspector) return {escaping_declarations(region), with({})};
   const Inspector& inspector = *kernel.inspector;
-  const Plan plan(kernel, source);
-  if (!plan.obstacle().empty())
-    return {escaping_declarations(region),
-            with({declare_results(inspector), inspect(kernel), free_results(inspector), before_executor})};
+  const auto plan = inspector.is_worth_keeping ? std::make_optional<Plan>(kernel, source) : std::nullopt;
+  if (!plan || !plan->obstacle().empty())
+    return {escaping_declarations(region), with({declare_results(inspector), inspect(kernel),
+                                                 free_results(inspector), plan ? before_executor : ""})};
   return {escaping_declarations(region),
-          with({plan.make_own(), nullptr, free_results(inspector), before_executor}),
-          with({plan.take_given(), plan.check_sizes()})};
+          with({plan->make_own(), nullptr, free_results(inspector), before_executor}),
+          with({plan->take_given(), plan->check_sizes()})};
 }
 
 }  // namespace floe

@@ -175,7 +175,9 @@ bool is_known_early(const Kernel& kernel, const Statement& statement, const Expr
 bool has_early_address(const Kernel& kernel, const Statement& statement, const Access& access) {
   const Array& array = access.array;
   if (!access.lvalue || array->kind == ArrayKind::Temporary || is_bit_field(access.lvalue)) return false;
-  const bool may_move = is_written(kernel, [&](const Access& other) {
+  // What an inspector finds of one buffer holds for the other, since it only compares addresses within it.
+  const bool is_swapped = std::ranges::contains(kernel.twins, array, &std::pair<Array, Array>::first);
+  const bool may_move = !is_swapped && is_written(kernel, [&](const Access& other) {
     return other.array->root == array->root && other.array->element->type->kind == TypeKind::Pointer;
   });
   return !may_move && std::ranges::all_of(subscripts_of(access.lvalue), [&](const Expr& subscript) {

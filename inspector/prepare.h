@@ -1,5 +1,5 @@
 #pragma once
-#include "polyhedral/kernel.h"
+#include "transforms/selection.h"
 
 namespace floe {
 
@@ -9,5 +9,11 @@ namespace floe {
 ///   the source's loops. Arrays that were aliases for want of a probe are then tested like any others.
 /// - It checks that the entries which store to `out[j]` have an element each, so that their order is free.
 void prepare_inspection(Kernel& kernel);
+
+/// With those steps if the loop is ragged or holds one that is, and they have work to do.
+[[nodiscard]] Kernel prepared_for_threads(Kernel kernel, const Selection& loop);
+/// With the knowledge that one row's entries store to different elements of `out[j]`, which needs no
+/// inspector.
+[[nodiscard]] Kernel prepared_for_vectors(Kernel kernel);
 
 }  // namespace floe

@@ -66,6 +66,7 @@ struct Inspector {
   /// By an array's identity, the bytes that its irregular accesses reach, from the pointer that leads to it.
   std::map<int, Variable> reaches = {};
   std::vector<Expr> values = {};  ///< The elements that `update` copies, in terms of counters.
+  bool is_worth_keeping = false;  ///< A recipe has asked for it, so the output gets routines for a plan.
 };
 
 /// The branches in which the statement runs.

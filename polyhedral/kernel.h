@@ -197,6 +197,8 @@ struct Kernel {
   /// exact. No transformation changes it.
   std::shared_ptr<const std::vector<Access>> source_accesses;
   std::vector<Alias> aliases;
+  /// The pointers to these are swapped, so the second may get the first's irregular accesses.
+  std::vector<std::pair<Array, Array>> twins;
   /// The source cut down to what computes its irregular subscripts; see `plan_overlap_tests`.
   std::shared_ptr<const Nodes> extent_probe;
   std::vector<FinalValue> final_values;

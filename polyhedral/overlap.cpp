@@ -260,6 +260,8 @@ void plan_overlap_tests(Kernel& kernel) {
   const std::vector<std::pair<Array, Array>> pairs = pairs_to_test(kernel);
   std::set<Array> unknown = arrays_to_probe(kernel);
   std::erase_if(unknown, [&](const Array& array) { return Slicer(kernel, {array}).slice().has_value(); });
+  for (const auto& [array, twin] : kernel.twins)
+    if (unknown.contains(array)) unknown.insert(twin);
   for (const auto& [a, b] : pairs)
     if (unknown.contains(a) || unknown.contains(b)) kernel.aliases.push_back({a, b});
   kernel.extent_probe =

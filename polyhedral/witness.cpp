@@ -1,8 +1,8 @@
 #include "polyhedral/witness.h"
 
 #include <fmt/format.h>
-
 #include <fmt/ranges.h>
+
 #include "ast/build.h"
 #include "ast/index.h"
 #include "ast/print.h"

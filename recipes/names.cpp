@@ -1,10 +1,10 @@
 #include "recipes/names.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
-#include <fmt/ranges.h>
 #include "polyhedral/inspector.h"
 
 namespace floe {

@@ -3,10 +3,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <ostream>
 
-#include <algorithm>
 #include "inspector/entries.h"
 #include "polyhedral/inspector.h"
 #include "polyhedral/isl.h"

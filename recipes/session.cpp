@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <iostream>
 
-#include <algorithm>
 #include "codegen/data_bounds.h"
 #include "polyhedral/isl.h"
 

@@ -1,11 +1,11 @@
 #include "recipes/show.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
 
-#include <fmt/ranges.h>
 #include "polyhedral/legality.h"
 #include "recipes/facts.h"
 #include "recipes/names.h"

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+
 #include "polyhedral/storage.h"
 #include "recipes/declaring.h"
 #include "transforms/storage/compute_at.h"

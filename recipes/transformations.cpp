@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+
+#include "inspector/prepare.h"
 #include "recipes/declaring.h"
 #include "recipes/machine.h"
 #include "transforms/affine/assume.h"
@@ -143,7 +145,7 @@ std::vector<Command> marking_commands() {
        {loop, optional({"lanes", Kind::Integer})},
        "runs consecutive iterations in a vector's lanes",
        checked([](Kernel k, const Call& c) {
-         return vectorize(std::move(k), c.loop(), c.count("lanes"),
+         return vectorize(prepared_for_vectors(std::move(k)), c.loop(), c.count("lanes"),
                           vector_unit(c.session().options.cpu).bytes);
        })},
       {"serial", {loop}, "takes a loop away from the threads again", checked([](Kernel k, const Call& c) {
@@ -153,7 +155,7 @@ std::vector<Command> marking_commands() {
        {loop, options({{"schedule", Kind::Text}, {"chunk", Kind::Integer}, {"collapse", Kind::Integer}})},
        "shares a loop's iterations among OpenMP threads",
        checked([](Kernel k, const Call& c) {
-         return parallel(std::move(k), c.loop(),
+         return parallel(prepared_for_threads(std::move(k), c.loop()), c.loop(),
                          {c.text("schedule"), c.count("chunk"), c.count("collapse", 1)});
        })},
   };

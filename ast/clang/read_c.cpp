@@ -7,6 +7,7 @@
 #include <llvm/Support/thread.h>
 
 #include <algorithm>
+
 #include "ast/clang/constants.h"
 #include "ast/clang/flags.h"
 #include "ast/clang/flow.h"

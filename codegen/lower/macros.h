@@ -1,8 +1,8 @@
 // The text of the macros that stand for vector operations.
 #pragma once
 #include <fmt/format.h>
-
 #include <fmt/ranges.h>
+
 #include "ast/tree.h"
 
 namespace floe::lower {

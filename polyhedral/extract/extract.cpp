@@ -52,6 +52,19 @@ bool is_still_swapped(const Kernel& kernel, const Expr& pointer) {
   });
 }
 
+/// An irregular subscript in one of a table's rows would count as one in any, and tie a product's two
+/// vectors.
+bool is_indexed_by_entries(const Kernel& kernel, const PointerTables& tables, const Expr& pointer) {
+  const auto is_behind_it = [&](const Access& access) {
+    return !access.is_affine && std::ranges::any_of(tables.all(), [&](const PointerTables::Table& table) {
+      return table.variable == access.array->root && group_of({table.members}, pointer);
+    });
+  };
+  return std::ranges::any_of(placements(kernel.body), [&](const Placement& place) {
+    return !place.statement->bounds.empty() && std::ranges::any_of(place.statement->accesses, is_behind_it);
+  });
+}
+
 /// Swapped pointers are read in the best of three ways that works: as entries of a table, with no swap left;
 /// as arrays of their own, which each swap reads and writes; or as unknown pointers.
 class Extractor {
@@ -96,8 +109,10 @@ class Extractor {
     kernel.context = all_parameters();
     kernel.last_id = last_id_;
     model_region(kernel, source_, stores, tables_);
-    if (keep_swaps_if([&](const Expr& pointer) { return is_still_swapped(kernel, pointer); }))
-      throw StartAgain();
+    const auto is_needed = [&](const Expr& pointer) {
+      return is_still_swapped(kernel, pointer) || is_indexed_by_entries(kernel, tables_, pointer);
+    };
+    if (keep_swaps_if(is_needed)) throw StartAgain();
     if (!share_footprints(kernel, swapped_)) {
       swapped_.clear();
       throw StartAgain();

@@ -1,10 +1,10 @@
 #include "polyhedral/extract/pointer_tables.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
-#include <fmt/ranges.h>
 #include "ast/build.h"
 #include "ast/index.h"
 #include "ast/print.h"

@@ -50,13 +50,16 @@ bool share_footprints(Kernel& kernel, const std::vector<Swapped>& groups) {
       all.push_back(access);
       continue;
     }
-    if (!access.is_affine) return false;
+    if (!access.is_affine && array->row_rank > 0) return false;
     access.is_certain = false;
     // What a pointer leads to changes with each swap, even if nothing is stored there.
     access.writes = true;
     for (const Expr& other : *group_of(groups, pointer)) {
       access.array = equal(other, pointer) ? array : counterpart(kernel, array, pointer, other);
       all.push_back(access);
+      const std::pair twins{array, access.array};
+      if (!access.is_affine && access.array != array && !std::ranges::contains(kernel.twins, twins))
+        kernel.twins.push_back(twins);
     }
   }
   kernel.source_accesses = std::make_shared<const std::vector<Access>>(std::move(all));

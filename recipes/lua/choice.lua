@@ -25,7 +25,7 @@ local function filtered(list, is_wanted)
   return kept
 end
 
----@param loop userdata
+---@param loop? userdata
 ---@return boolean
 local function has_ragged_loop(loop)
   return #filtered(loops(loop), function(inner) return inner.is_ragged end) > 0
@@ -36,6 +36,8 @@ end
 ---@param needed_by? string A command to refuse if there is none.
 ---@return Nest[]
 local function sparse_nests(loop, needed_by)
+  -- A call of memset may change any array, but the loop that it stands for does not.
+  if needed_by and not loop and not has_ragged_loop() then try(unflatten) end
   local candidates = loops(loop)
   for _, piece in ipairs(loop and loop_named(loop).pieces or {}) do candidates[#candidates + 1] = piece end
   local nests = {}
@@ -46,7 +48,7 @@ local function sparse_nests(loop, needed_by)
   end
   if #nests == 0 and needed_by then
     error(needed_by .. " needs a loop such as `for (j = ptr[i]; j < ptr[i + 1]; j++)` inside a loop over " ..
-      "rows, with bounds that nothing in the region may change (a call such as memset may), and no " ..
+      "rows, with bounds that nothing in the region may change (a call may), and no " ..
       "`if`, `continue` or `break` on data around it; `floe show` calls it ragged", 0)
   end
   return nests

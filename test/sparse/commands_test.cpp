@@ -101,6 +101,41 @@ TEST(Inspector, RefusesAPatternThatTheRegionChanges) {
   EXPECT_THAT(compile(source, "dia()"), IsRefusedWith({"stay unchanged in the region"}));
 }
 
+TEST(Inspector, LeavesSwappedVectorsToThreadsInALoopThatDataEnd) {
+  const auto source = R"(void f(int n, int most, int *ptr, int *col, double *val, double *x, double *y) {
+    for (int step = 0; step < most && step < 3 && n > 0 && x[0] < 1e9; step++) {
+      for (int i = 0; i < n; i++) {
+        y[i] = 0;
+        for (int j = ptr[i]; j < ptr[i + 1]; j++) y[i] += val[j] * x[col[j]];
+      }
+      double *old = x;
+      x = y;
+      y = old;
+    }
+  })";
+  EXPECT_THAT(compile(source, "parallel('i')"), AllOf(Not(Emits("f_inspect")), RunsLikeSource()));
+}
+
+TEST(Inspector, ReadsAMemsetAsALoop) {
+  const auto source = R"(#include <string.h>
+    void f(int n, int *ptr, int *col, double *x, double *y) {
+      for (int t = 0; t < 2; t++) {
+        memset(y, 0, n * sizeof *y);
+        for (int i = 0; i < n; i++)
+          for (int j = ptr[i]; j < ptr[i + 1]; j++) y[i] += x[col[j]];
+      }
+    })";
+  EXPECT_THAT(compile(source, "ell()"), AllOf(Emits("col_packed"), RunsLikeSource()));
+}
+
+TEST(RaggedLoop, StoresByEntryInVectorsWithoutAnInspector) {
+  const auto source = sparse_kernel(R"(for (int i = 0; i < n; i++)
+      for (int j = ptr[i]; j < ptr[i + 1]; j++) y[j] = val[j] * x[col[j]];)");
+  EXPECT_THAT(compile(source, "vectorize('j')"), AllOf(Not(Emits("floe_memory")), RunsLikeSource()));
+  EXPECT_THAT(compile(source, "vectorize('j') parallel('i')"),
+              AllOf(Emits("the rows of y overlap"), RunsLikeSource()));
+}
+
 TEST(Plan, RepeatsTheLocalsThatTheInspectorNeeds) {
   const auto source = R"(struct csr { int rows, *ptr, *col; float *val; };
     void f(const struct csr *A, const float *x, float *y) {

@@ -13,7 +13,61 @@ class PlanRoutines : public InFolder {
     return floe({"compile", folder_.write("kernel.c", kSparseProduct),
                  folder_.write("recipe.lua", "sell(2, 2)"), "-o", folder_.path("out.c")});
   }
+
+  /// Builds the transformed source with a caller, and runs it.
+  [[nodiscard]] Outcome called(const std::string& source, const std::string& recipe,
+                               const std::string& caller) const {
+    const std::string output = folder_.path("out.c");
+    EXPECT_THAT(floe({"compile", folder_.write("kernel.c", source), folder_.write("recipe.lua", recipe), "-o",
+                      output}),
+                ExitsWith(0));
+    const std::string main = folder_.write("main.c", "#include <stdio.h>\n#include \"out.c\"\n" + caller);
+    EXPECT_THAT(run({"cc", "-fopenmp", "-DFLOE_TRACE", main, "-o", folder_.path("program")}), ExitsWith(0));
+    return run({folder_.path("program")});
+  }
 };
+
+TEST_F(PlanRoutines, UpdateTheCopyOfTheDiagonal) {
+  const std::string solve = sparse_kernel(R"(for (int i = 0; i < n; i++) {
+      double rest = x[i];
+      for (int j = ptr[i]; j < ptr[i + 1] - 1; j++) rest -= val[j] * y[col[j]];
+      y[i] = rest / val[ptr[i + 1] - 1];
+    })");
+  const Outcome outcome = called(solve, "level_set('i')", R"(int main(void) {
+      const int ptr[] = {0, 1, 2, 3, 4, 6, 8, 10, 12}, col[] = {0, 1, 2, 3, 0, 4, 1, 5, 2, 6, 3, 7};
+      double val[] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1}, x[] = {8, 8, 8, 8, 24, 24, 24, 24}, y[8];
+      kernel_plan *plan = kernel_inspect(8, 0, ptr, col, val, x, y);
+      val[3] = 2, val[11] = 4;
+      kernel_update(plan, 8, 0, ptr, col, val, x, y);
+      kernel_execute(plan, 8, 0, ptr, col, val, x, y);
+      printf("%s: %g %g %g", kernel_format(plan), y[3], y[6], y[7]);
+    })");
+  EXPECT_EQ(outcome.output, "levels, vectors: 4 16 5");
+}
+
+/// Only in the second step does a column reach from one buffer into the other.
+TEST_F(PlanRoutines, SeeThatSwappedVectorsOverlapInALaterStep) {
+  const auto steps = R"(void kernel(int steps, int n, int *ptr, int *col, double *x, double *y) {
+      for (int t = 0; t < steps; t++) {
+        for (int i = 0; i < n; i++)
+          for (int j = ptr[i]; j < ptr[i + 1]; j++) y[i] += x[col[j]];
+        double *old = x;
+        x = y;
+        y = old;
+      }
+    })";
+  for (const char* recipe : {"parallel('i')", "ell()"}) {
+    const Outcome outcome = called(steps, recipe, R"(int main(void) {
+        int ptr[] = {0, 1, 2}, col[] = {0, 2};
+        double both[] = {1, 2, 3, 4, 5, 6};
+        kernel(2, 2, ptr, col, both + 2, both);
+        printf("%g %g\n", both[2], both[3]);
+        kernel(2, 2, ptr, col, both + 3, both);
+      })");
+    EXPECT_EQ(outcome.output, "7 11\n");
+    EXPECT_EQ(outcome.errors, "floe: kernel: original (x overlaps y)\nfloe: kernel: transformed\n");
+  }
+}
 
 TEST_F(PlanRoutines, RunTheOriginalLoopsWhereThePlanDoesNotHold) {
   ASSERT_THAT(compile(), ExitsWith(0));
