@@ -1,108 +1,21 @@
 #include "inspector/prepare.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "ast/build.h"
-#include "ast/index.h"
-#include "ast/print.h"
 #include "ast/rewrite.h"
 #include "codegen/plan_memory.h"
 #include "inspector/entries.h"
 #include "inspector/loads.h"
+#include "inspector/reaches.h"
 #include "inspector/step.h"
 #include "polyhedral/dependences.h"
 #include "polyhedral/isl.h"
-#include "polyhedral/overlap.h"
 #include "polyhedral/spans.h"
 #include "polyhedral/storage.h"
 
 namespace floe {
 namespace {
-
-using Reaches = std::map<int, std::pair<Array, Variable>>;  // By the array's identity.
-
-/// An address that steps along a row has its extremes at the row's ends. Gives the notes that only need
-/// those, for once in each row, and the others.
-std::pair<Stmt, Stmt> split_off_ends(const Entries& entries, const Stmt& notes) {
-  const int last = static_cast<int>(entries.counters.size()) - 1;
-  const auto is_of_last = [&](const Bound& bound) { return bound.counter == entries.counters[last]; };
-  if (entries.bounds.size() != 2 || !std::ranges::all_of(entries.bounds, is_of_last) ||
-      !extended(first_coordinates(entries.points, last), 1).is_subset(entries.points))
-    return {block({}), notes};
-  const Variable& counter = entries.counters[last];
-  const auto is_uneven = [&](const Expr& part) {
-    return part->kind == ExprKind::Index && !index_coefficient(part->operands[1], counter);
-  };
-  std::vector<Stmt> even;
-  std::vector<Stmt> uneven;
-  for (const Stmt& note : notes->children)
-    (note->kind == StmtKind::Expression && !contains(note->value, is_uneven) ? even : uneven).push_back(note);
-  const Expr& first = entries.bounds[0].value;
-  const Expr& end = entries.bounds[1].value;
-  const Stmt ends = block({substitute_index(block(even), counter, first),
-                           substitute_index(block(even), counter, index_add(end, -1))});
-  return {block({even.empty() ? nullptr : if_then(index_binary("<", first, end), ends)}), block(uneven)};
-}
-
-/// A pass over one statement's instances that widens the reaches. Null if it cannot be made.
-Stmt measuring_pass(const Kernel& kernel, const Placement& place, const Reaches& reaches) {
-  std::map<int, Variable> own;
-  const auto is_measured = [&](const Access& access) {
-    return access.lvalue && !access.is_affine && reaches.contains(access.array->id);
-  };
-  const Stmt notes =
-      for_each_touch(kernel, place, is_measured, [&](const Access& access, const Expr& lvalue) {
-        Variable& span = own[access.array->id];
-        if (!span) span = make_variable(identifier_from(access.array->name) + "_seen", span_type());
-        return extend_span(span, span_between(lvalue, lvalue));
-      });
-  if (!notes || own.empty()) return notes;
-  std::vector<Stmt> start;
-  std::vector<Stmt> finish;
-  for (const auto& [id, span] : own) {
-    start.push_back(declare(span, empty_span()));
-    finish.push_back(extend_span(reaches.at(id).second, reference(span)));
-  }
-  const Entries entries = Entries::of(kernel, place, entry_counters(*place.statement, notes));
-  const Threading threading{true, block(start), block(finish), true};
-  const auto [at_ends, at_each] = split_off_ends(entries, notes);
-  const int rows = static_cast<int>(entries.counters.size()) - 1;
-  if (at_ends->children.empty())
-    return section(Role::Whole, for_all_entries(kernel, entries, notes, threading));
-  const Groups each_row(kernel, entries, coordinates(rows + 1, 0, rows),
-                        {std::from_range, entries.counters | std::views::transform(&VariableNode::name)});
-  Stmt ends = at_ends;
-  for (int k = 0; k < rows; ++k)
-    ends = substitute_index(ends, entries.counters[k], reference(each_row.values()[k]));
-  return section(Role::Whole, each_row.for_each(block({ends, each_row.for_each_entry(at_each)}), threading));
-}
-
-/// The kernel with an inspector in place of its probe, if that can measure all that the tests need.
-std::optional<Kernel> with_reaches_measured(Kernel kernel) {
-  std::erase_if(kernel.aliases,
-                [](const Alias& alias) { return alias.first->storage != alias.second->storage; });
-  StepBuilder step(kernel, Statement{.domain = all_tuples(0)}, "Find which elements the loops reach.");
-  Reaches reaches;
-  for (const auto& [a, b] : pairs_to_test(kernel)) {
-    for (const Array& array : {a, b}) {
-      if (!has_irregular_extent(kernel, array) || reaches.contains(array->id)) continue;
-      if (array->row_rank > 0) return std::nullopt;
-      reaches[array->id] = {array, step.count(identifier_from(array->name) + "_reach", span_type())};
-    }
-  }
-  std::vector<Stmt> code;
-  for (const auto& [id, reach] : reaches) code.push_back(set(reach.second, empty_span()));
-  for (const Placement& place : placements(kernel.body))
-    if (!code.emplace_back(measuring_pass(kernel, place, reaches))) return std::nullopt;
-  for (const auto& [id, reach] : reaches) {
-    code.push_back(set(reach.second, span_moved(reference(reach.second), base_address(reach.first), false)));
-    step.inspector().reaches[id] = reach.second;
-  }
-  if (!reaches.empty()) step.then(code);
-  kernel.extent_probe = std::make_shared<const Nodes>();
-  return kernel;
-}
 
 /// Checks that the lvalue's address rises from each entry to the next.
 void check_rising(Kernel& kernel, const Placement& place, Entries entries, const Access& store) {
