@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
+
 #include "recipes/machine.h"
 
 namespace floe {
