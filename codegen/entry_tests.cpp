@@ -47,7 +47,7 @@ static inline int floe_row_order(const void *a_, const void *b_) {
 // Frees the list, and gives what is wrong with it.
 static inline const char *floe_check_rows(floe_rows rows_) {
   const char *fault_ = rows_.count_ < 0 ? "out of memory" : 0;
-  __UINTPTR_TYPE__ ends_[4] = {0};
+  long ends_[4] = {-__LONG_MAX__, -__LONG_MAX__, -__LONG_MAX__, -__LONG_MAX__};
   if (rows_.count_ > 1) qsort(rows_.all_, rows_.count_, sizeof *rows_.all_, floe_row_order);
   for (long k_ = 0; k_ < rows_.count_; k_++) {
     const floe_row row_ = rows_.all_[k_];

@@ -118,6 +118,15 @@ void Plan::find_inputs(const Stmt& code) {
   }
 }
 
+/// Whether it is a vector, of which the inspector takes addresses and reads nothing.
+bool Plan::is_only_measured(const Variable& input) const {
+  const auto names_it = [&](const auto& code) { return mentions(code, input); };
+  const auto spells_it = [&](const std::string& array) { return array.contains(input->name); };
+  return input->storage == Storage::Parameter && input->type->kind == TypeKind::Pointer &&
+         std::ranges::none_of(data_.pattern, spells_it) && std::ranges::none_of(data_.values, spells_it) &&
+         std::ranges::none_of(data_.scalars, names_it) && std::ranges::none_of(region_.prologue, names_it);
+}
+
 std::string Plan::find_obstacle() const {
   const Function& function = region_.function;
   const auto is_beside = [&](const Region& other) { return other.function.name == function.name; };
@@ -133,7 +142,8 @@ std::string Plan::find_obstacle() const {
     if (!is_known_outside(region_, input) &&
         !std::ranges::contains(region_.prologue, input, &StmtNode::variable))
       faults.insert("its arguments do not tell " + input->name);
-    if (!is_arithmetic(input->type) && region_.stored_through_outside.contains(input))
+    if (!is_arithmetic(input->type) && region_.stored_through_outside.contains(input) &&
+        !is_only_measured(input))
       faults.insert("it may itself change what " + input->name + " points to");
   }
   return faults.empty() ? "" : *faults.begin();

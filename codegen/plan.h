@@ -30,6 +30,7 @@ class Plan {
   [[nodiscard]] Stmt load() const;
   [[nodiscard]] Stmt call_inspector() const;
   [[nodiscard]] Stmt named(const Stmt& code) const;
+  [[nodiscard]] bool is_only_measured(const Variable& input) const;
   [[nodiscard]] std::string find_obstacle() const;
   [[nodiscard]] Expr field(const Variable& variable) const;
   [[nodiscard]] Stmt routine(const Stmt& code) const;

@@ -143,17 +143,6 @@ class LevelFinder {
     throw Refusal(refusal);
   }
 
-  static Expr element_count(const Tracked& tracked) {
-    return verbatim(fmt::format("($0.end_ > $0.begin_ ? ($0.end_ - $0.begin_) / {} : 0)",
-                                tracked.array->element->type->bytes),
-                    index_type(), {reference(tracked.span)});
-  }
-
-  static Expr element_number(const Tracked& tracked, const Expr& lvalue) {
-    return verbatim(fmt::format("(long)(((__UINTPTR_TYPE__)$0 - $1.begin_) / {})", lvalue->type->bytes),
-                    index_type(), {unary("&", lvalue), reference(tracked.span)});
-  }
-
   /// Measures the tracked arrays, makes room for what is kept of them, and counts the rows.
   void make_room(const Variable& count) {
     std::vector<Stmt> code;
@@ -164,7 +153,8 @@ class LevelFinder {
          })})));
     for (const Tracked& tracked : tracked_)
       for (const Variable& table : {tracked.written, tracked.read})
-        code.push_back(step_.take_zeros(table, element_count(tracked)));
+        code.push_back(
+            step_.take_zeros(table, elements_in(reference(tracked.span), tracked.array->element->type)));
     step_.then(code);
   }
 
@@ -180,13 +170,14 @@ class LevelFinder {
     const Variable next = make_variable("next", index_type());
     const Expr level = reference(make_variable("level", index_type()));
     const Stmt climb = for_each_access([&](const Tracked& tracked, const Access& access, const Expr& lvalue) {
-      const Expr element = element_number(tracked, lvalue);
+      const Expr element = position_in(reference(tracked.span), lvalue);
       return block({raise_to(level, at(tracked.written, element)),
                     access.writes ? raise_to(level, at(tracked.read, element)) : nullptr});
     });
     const Stmt record =
         for_each_access([&](const Tracked& tracked, const Access& access, const Expr& lvalue) {
-          return raise_to(at(access.writes ? tracked.written : tracked.read, element_number(tracked, lvalue)),
+          return raise_to(at(access.writes ? tracked.written : tracked.read,
+                             position_in(reference(tracked.span), lvalue)),
                           index_add(level, 1));
         });
     const Variable floor = make_variable("lowest", index_type());

@@ -24,8 +24,7 @@ void check_rising(Kernel& kernel, const Placement& place, Entries entries, const
   const Variable last = make_variable("last", span_type());
   const Expr lvalue = spelt_out(*place.statement, store.lvalue);
   const Expr own = span_between(lvalue, lvalue);
-  const Expr is_earlier = binary("<", verbatim("$0.begin_", index_type(), {own}),
-                                 verbatim("$0.end_", index_type(), {reference(last)}));
+  const Expr is_earlier = starts_before_end(own, reference(last));
   entries.is_descending.assign(entries.counters.size(), false);
   const Stmt check = block({if_then(is_earlier, fail(step.memory(), "the rows of " + store.array->name +
                                                                         " overlap or are out of order")),

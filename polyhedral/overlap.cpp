@@ -113,9 +113,9 @@ class Slicer {
     const std::vector<Expr>& operands = expr->operands;
     std::vector<Stmt> probes;
     if (is_logical(expr) || expr->kind == ExprKind::Conditional) {
-      const Stmt then = probes_in(expr->text == "||" ? nullptr : operands[1]);
-      const Stmt otherwise = probes_in(expr->text == "&&" ? nullptr : operands.back());
-      probes.push_back(probes_in(operands[0]));
+      const Stmt made = probes.emplace_back(probes_in(operands[0]));
+      const Stmt then = without_repeats(probes_in(expr->text == "||" ? nullptr : operands[1]), made);
+      const Stmt otherwise = without_repeats(probes_in(expr->text == "&&" ? nullptr : operands.back()), made);
       if (!is_empty(then) || !is_empty(otherwise))
         probes.push_back(if_then(keep(without_effects(operands[0])), then, otherwise));
       return block(probes);
@@ -127,6 +127,19 @@ class Slicer {
         expr->kind == ExprKind::Verbatim || std::ranges::any_of(operands, has_side_effects);
     if (has_inner_effects && !is_empty(block(probes))) is_possible_ = false;
     return block(probes);
+  }
+
+  /// What a test has touched needs no note in its branches, so the probe may not need the test.
+  static Stmt without_repeats(const Stmt& branch, const Stmt& made) {
+    std::vector<Stmt> fresh = branch->children;
+    for (auto note = fresh.begin(); note != fresh.end();) {
+      const auto is_same = [&](const Stmt& other) {
+        return other->value && equal(other->value, (*note)->value);
+      };
+      if (std::ranges::none_of(made->children, is_same)) break;
+      note = fresh.erase(note);
+    }
+    return block(fresh);
   }
 
   Expr without_effects(const Expr& expr) {
@@ -151,9 +164,11 @@ class Slicer {
     for (Stmt& child : children) child = probes_in(child, keeps_all);
     if (stmt->kind == StmtKind::Block) return block(children);
     if (stmt->kind == StmtKind::If) {
+      const Stmt made = probes_in(stmt->condition);
+      for (Stmt& child : children) child = without_repeats(child, made);
       const bool matters = !std::ranges::all_of(children, is_empty);
       if (matters) keep(keeps_all ? stmt->condition : without_effects(stmt->condition));
-      return block({probes_in(stmt->condition), matters ? with_children(stmt, children) : nullptr});
+      return block({made, matters ? with_children(stmt, children) : nullptr});
     }
     const Stmt probes = probes_in(stmt->value);
     const bool is_kept = stmt->value || stmt->variable ? is_wanted(stmt) : keeps_all;

@@ -5,14 +5,14 @@
 namespace floe {
 namespace {
 
-const auto kSpan = std::make_shared<const Helper>(
-    Helper{"floe_span", "typedef struct { __UINTPTR_TYPE__ begin_, end_; } floe_span;"});
+/// Signed, since an inspector may be handed a null vector, and must still find `x[-1]` before `x[0]`.
+const auto kSpan =
+    std::make_shared<const Helper>(Helper{"floe_span", "typedef struct { long begin_, end_; } floe_span;"});
 
-const auto kBetween = std::make_shared<const Helper>(
-    Helper{"floe_span_of",
-           "#define floe_span_of(first, last) ((floe_span){(__UINTPTR_TYPE__)&(first), "
-           "(__UINTPTR_TYPE__)&(last) + sizeof(last)})",
-           {kSpan}});
+const auto kBetween = std::make_shared<const Helper>(Helper{
+    "floe_span_of",
+    "#define floe_span_of(first, last) ((floe_span){(long)&(first), (long)&(last) + (long)sizeof(last)})",
+    {kSpan}});
 
 const auto kExtend =
     std::make_shared<const Helper>(Helper{"floe_hull",
@@ -30,8 +30,8 @@ const auto kOverlap =
 const auto kMoved = std::make_shared<const Helper>(
     Helper{"floe_moved",
            R"(static inline floe_span floe_moved(floe_span span_, long sign_, const volatile void *by_) {
-  const __UINTPTR_TYPE__ step_ = sign_ * (__UINTPTR_TYPE__)by_;
-  return span_.begin_ + 1 == 0 && span_.end_ == 0 ? span_ : (floe_span){span_.begin_ + step_, span_.end_ + step_};
+  const long step_ = sign_ * (long)by_;
+  return span_.begin_ > span_.end_ ? span_ : (floe_span){span_.begin_ + step_, span_.end_ + step_};
 })",
            {kSpan}});
 
@@ -43,7 +43,7 @@ Type span_type() {
   return kType;
 }
 
-Expr empty_span() { return verbatim("(floe_span){-1, 0}", span_type(), {}); }
+Expr empty_span() { return verbatim("(floe_span){__LONG_MAX__, -__LONG_MAX__}", span_type(), {}); }
 
 Expr span_between(const Expr& first, const Expr& last) {
   return call_helper(kBetween, span_type(), {first, last});
@@ -55,6 +55,20 @@ Stmt extend_span(const Variable& span, const Expr& more) {
 
 Expr span_moved(const Expr& span, const Expr& pointer, bool is_forwards) {
   return call_helper(kMoved, span_type(), {span, integer(is_forwards ? 1 : -1), pointer});
+}
+
+Expr starts_before_end(const Expr& a, const Expr& b) {
+  return verbatim("($0.begin_ < $1.end_)", int_type(), {a, b});
+}
+
+Expr elements_in(const Expr& span, const Type& element) {
+  return verbatim("($0.end_ > $0.begin_ ? ($0.end_ - $0.begin_) / $1 : 0)", index_type(),
+                  {span, integer(element->bytes)});
+}
+
+Expr position_in(const Expr& span, const Expr& lvalue) {
+  return verbatim("(long)((unsigned long)((long)$0 - $1.begin_) / $2)", index_type(),
+                  {unary("&", lvalue), span, integer(lvalue->type->bytes)});
 }
 
 Expr spans_overlap(const Expr& a, const Expr& b) { return call_helper(kOverlap, int_type(), {a, b}); }

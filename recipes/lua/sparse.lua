@@ -44,6 +44,7 @@ local MOST_ENTRIES_FOR_VECTORS = 4
 ---@param loop Loop
 ---@return userdata?
 local function level_set(loop)
+  if #sparse_nests() == 0 then try(unflatten) end -- A call of memcpy may change any array, unlike its loop.
   local row = loop_named(loop)
   local name, nest = row.name, sparse_nests(row)[1]
   local threaded

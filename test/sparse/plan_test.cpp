@@ -69,6 +69,57 @@ TEST_F(PlanRoutines, SeeThatSwappedVectorsOverlapInALaterStep) {
   }
 }
 
+TEST_F(PlanRoutines, MeasureGhostCellsOfNullVectors) {
+  const std::string sweep = sparse_kernel(R"(for (int i = 0; i < n; i++)
+      for (int j = ptr[i]; j < ptr[i + 1]; j++) y[i] += val[j] * y[col[j]] + x[col[j]];)");
+  const Outcome outcome = called(sweep, "level_set('i')", R"(int main(void) {
+      const int ptr[] = {0, 1, 2}, col[] = {-1, 0};
+      double val[] = {2, 3}, x[] = {1, 1}, y[] = {5, 0, 0};
+      kernel_plan *plan = kernel_inspect(2, 0, ptr, col, val, 0, 0);
+      kernel_execute(plan, 2, 0, ptr, col, val, x + 1, y + 1);
+      printf("%g %g", y[1], y[2]);
+      kernel_execute(plan, 2, 0, ptr, col, val, y + 1, y + 1);
+    })");
+  EXPECT_EQ(outcome.output, "11 34");
+  EXPECT_THAT(outcome.errors,
+              testing::MatchesRegex("floe: kernel: transformed\n.*original .. overlaps ..\n"));
+}
+
+TEST_F(PlanRoutines, ExistThoughTheFunctionClearsAVector) {
+  const std::string transposed = sparse_kernel(R"(__builtin_memset(y, 0, n * sizeof *y);
+    for (int i = 0; i < n; i++)
+      for (int j = ptr[i]; j < ptr[i + 1]; j++) y[col[j]] += val[j] * x[i];)");
+  const Outcome outcome = called(transposed, "csc()", R"(int main(void) {
+      const int ptr[] = {0, 1, 2}, col[] = {1, 0};
+      double val[] = {2, 3}, x[] = {1, 10}, y[] = {7, 7};
+      kernel_execute(kernel_inspect(2, 0, ptr, col, val, x, y), 2, 0, ptr, col, val, x, y);
+      printf("%g %g", y[0], y[1]);
+    })");
+  EXPECT_EQ(outcome.output, "30 2");
+}
+
+TEST_F(PlanRoutines, PropagateLabelsBetweenSwappedVectors) {
+  const auto steps = R"(void kernel(int steps, int n, int *ptr, int *col, int *x, int *y) {
+      for (int t = 0; t < steps; t++) {
+        for (int i = 0; i < n; i++) {
+          int least = x[i];
+          for (int j = ptr[i]; j < ptr[i + 1]; j++) least = x[col[j]] < least ? x[col[j]] : least;
+          y[i] = least;
+        }
+        int *old = x;
+        x = y;
+        y = old;
+      }
+    })";
+  const Outcome outcome = called(steps, "parallel('i')", R"(int main(void) {
+      int ptr[] = {0, 1, 2, 3}, col[] = {1, 2, 2}, x[] = {9, 8, 7}, y[3];
+      kernel(2, 3, ptr, col, x, y);
+      printf("%d %d", y[0], x[0]);
+    })");
+  EXPECT_EQ(outcome.output, "8 7");
+  EXPECT_EQ(outcome.errors, "floe: kernel: transformed\n");
+}
+
 TEST_F(PlanRoutines, RunTheOriginalLoopsWhereThePlanDoesNotHold) {
   ASSERT_THAT(compile(), ExitsWith(0));
   const std::string caller = folder_.write("main.c", R"(#include <stdio.h>
