@@ -42,9 +42,9 @@ floe_library(floe_clang FOLDERS ast/clang LINKS floe_ast floe_libclang)
 set_source_files_properties(ast/clang/unit.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 floe_library(floe_polyhedral FOLDERS polyhedral polyhedral/extract LINKS floe_ast PkgConfig::isl)
 floe_library(floe_transforms FOLDERS transforms transforms/affine transforms/storage transforms/parallel
-             transforms/stencil LINKS floe_polyhedral)
+             transforms/stencil transforms/cuda LINKS floe_polyhedral)
 floe_library(floe_lower FOLDERS codegen/lower LINKS floe_ast)
-floe_library(floe_codegen FOLDERS codegen codegen/openmp LINKS floe_transforms floe_lower)
+floe_library(floe_codegen FOLDERS codegen codegen/openmp codegen/cuda LINKS floe_transforms floe_lower)
 floe_library(floe_inspector FOLDERS inspector LINKS floe_codegen)
 floe_library(floe_recipes FOLDERS recipes
              LINKS floe_inspector floe_clang PkgConfig::lua PkgConfig::hwloc nlohmann_json::nlohmann_json)

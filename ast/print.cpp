@@ -77,12 +77,6 @@ bool is_confusable(Precedence outer, const Expr& operand) {
   return outer == kOr && inner == kAnd;
 }
 
-std::string with_prefix(const std::string& text, const PrintStyle& style) {
-  llvm::SmallVector<llvm::StringRef> parts;
-  llvm::StringRef(text).split(parts, kHelperPrefix);
-  return llvm::join(parts, style.helper_prefix);
-}
-
 class ExprPrinter {
  public:
   explicit ExprPrinter(const PrintStyle& style) : style_(style) {}
@@ -159,7 +153,7 @@ class ExprPrinter {
     std::vector<std::string> arguments;
     for (const Expr& operand : expr->operands) arguments.push_back(print(operand, kAssignment));
     const Callee& callee = *expr->callee;
-    return fmt::format("{}({})", callee.helper ? with_prefix(callee.name, style_) : callee.name,
+    return fmt::format("{}({})", callee.helper ? with_helper_prefix(callee.name, style_) : callee.name,
                        fmt::join(arguments, ", "));
   }
 
@@ -171,7 +165,7 @@ class ExprPrinter {
   }
 
   [[nodiscard]] std::string filled_in(const Expr& expr) const {
-    const std::string pattern = expr->location.file ? expr->text : with_prefix(expr->text, style_);
+    const std::string pattern = expr->location.file ? expr->text : with_helper_prefix(expr->text, style_);
     std::string text;
     for (llvm::StringRef rest = pattern; !rest.empty();) {
       const llvm::StringRef plain = rest.substr(0, rest.find('$'));
@@ -347,8 +341,8 @@ class StmtPrinter {
     const std::string step = std::abs(loop->step) == 1
                                  ? (rises ? "++" : "--")
                                  : fmt::format(" {}= {}", rises ? '+' : '-', std::abs(loop->step));
-    return fmt::format("for (long {0} = {1}; {0} {2}{3}; {0}{4})", name, to_c(loop->value, style_),
-                       rises ? '<' : '>', is_shorter ? inclusive : strict, step);
+    return fmt::format("for ({5} {0} = {1}; {0} {2}{3}; {0}{4})", name, to_c(loop->value, style_),
+                       rises ? '<' : '>', is_shorter ? inclusive : strict, step, style_.index_name);
   }
 
   const PrintStyle& style_;
@@ -357,6 +351,12 @@ class StmtPrinter {
 };
 
 }  // namespace
+
+std::string with_helper_prefix(const std::string& text, const PrintStyle& style) {
+  llvm::SmallVector<llvm::StringRef> parts;
+  llvm::StringRef(text).split(parts, kHelperPrefix);
+  return llvm::join(parts, style.helper_prefix);
+}
 
 std::string to_c(const Expr& expr, const PrintStyle& style) { return ExprPrinter(style).print(expr); }
 
@@ -375,7 +375,8 @@ std::string declaration_to_c(const Type& type, const std::string& name, const Pr
     return declaration_to_c(type->element,
                             type->element->kind == TypeKind::Array ? "(" + pointer + ")" : pointer, style);
   }
-  return qualifiers + (type->helper ? with_prefix(type->name, style) : type->name) +
+  const std::string& own = type->name == index_type()->name ? style.index_name : type->name;
+  return qualifiers + (type->helper ? with_helper_prefix(own, style) : own) +
          (name.empty() ? "" : " " + name);
 }
 
@@ -403,7 +404,7 @@ std::string helpers_to_c(const Stmt& stmt, const PrintStyle& style, std::set<std
   const std::function<void(const std::shared_ptr<const Helper>&)> define = [&](const auto& helper) {
     if (!helper || !printed.insert(helper->name).second) return;
     for (const auto& needed : helper->needs) define(needed);
-    if (!helper->definition.empty()) text += with_prefix(helper->definition, style) + "\n";
+    if (!helper->definition.empty()) text += with_helper_prefix(helper->definition, style) + "\n";
   };
   const auto define_type = [&](Type type) {
     for (; type; type = type->element) define(type->helper);

@@ -10,7 +10,11 @@ struct PrintStyle {
   std::string margin = {};  ///< Before every line.
   std::string indent = "  ";
   std::string helper_prefix = kHelperPrefix;
+  std::string index_name = "long";  ///< Of the type that generated loops count in.
 };
+
+/// Text of Floe's own, with the style's prefix on its helpers' names.
+[[nodiscard]] std::string with_helper_prefix(const std::string& text, const PrintStyle& style);
 
 [[nodiscard]] std::string to_c(const Expr& expr, const PrintStyle& style = {});
 /// Whole lines. A Block gives its statements without braces.

@@ -144,6 +144,17 @@ struct Prefetch {
   std::int64_t distance = 0;  ///< In iterations.
 };
 
+enum class GridLevel : std::uint8_t { None, Block, Thread };
+/// Stands for an axis where a loop has all of a block's threads, in the order of their numbers.
+inline constexpr int kAllAxes = 3;
+
+/// A loop's place in a CUDA grid.
+struct GridMark {
+  GridLevel level = GridLevel::None;
+  int axis = 0;     ///< From 0 for x.
+  int threads = 0;  ///< How many take its iterations in turn.
+};
+
 /// How a loop's iterations are to run. Marks follow their loop through the model and into generated code.
 struct LoopMarks {
   bool parallel = false;
@@ -159,6 +170,8 @@ struct LoopMarks {
   bool is_dealt = false;     ///< Threads take its iterations in turn, and wait for those they depend on.
   bool is_step = false;      ///< Those threads report their progress, and wait, at each of its iterations.
   bool is_entered = false;   ///< It makes at least one trip.
+  GridMark grid = {};
+  std::int64_t trips = 0;  ///< If not 0, its values lie from 0 to before this.
 };
 
 enum class StmtKind : std::uint8_t {

@@ -27,7 +27,31 @@ struct Window {
   Expr extent;
   int dimension = 0;
   bool is_rolling = false;  ///< They are more than `extent`, and wrap around.
+  /// If not 0, only the first `run` values of each `period` occur, and those are stored side by side.
+  std::int64_t period = 0;
+  std::int64_t run = 0;
 };
+
+/// A GPU's threads take turns along a row, so each has runs of cells with gaps between them.
+void close_gaps(Window& window, const isl::map& values) {
+  constexpr std::int64_t kLongest = 1 << 14;
+  const std::int64_t extent = index_constant(window.extent).value_or(0);
+  if (extent <= 2 || extent > kLongest) return;
+  const int depth = domain_rank(values);
+  const isl::pw_aff offset = coordinate(depth + 1, depth).sub(extended(window.origin, 1));
+  std::vector<std::int64_t> offsets;
+  as_tuples(values)
+      .apply(offset.as_map())
+      .project_out_all_params()
+      .foreach_point([&](const isl::point& point) { offsets.push_back(point.multi_val().at(0).num_si()); });
+  for (const std::int64_t period : offsets) {
+    std::int64_t run = 0;
+    for (const std::int64_t each : offsets) run = std::max(run, period > 1 ? each % period + 1 : extent);
+    const std::int64_t length = period > 1 ? ((extent - 1) / period + 1) * run : extent;
+    if (length < window.extent->value)
+      window = {window.origin, integer(length), window.dimension, false, period, run};
+  }
+}
 
 /// Siblings that use cells in common.
 struct Sharers {
@@ -45,8 +69,8 @@ void for_each_use(Node& node, const Array& array, const std::function<void(State
 
 class Contractor {
  public:
-  Contractor(const Kernel& kernel, StoragePlan& plan, Array array)
-      : kernel_(kernel), plan_(plan), array_(std::move(array)) {}
+  Contractor(const Kernel& kernel, StoragePlan& plan, Array array, std::vector<StoredArray>* stored = nullptr)
+      : kernel_(kernel), plan_(plan), array_(std::move(array)), stored_(stored) {}
 
   void place(Nodes& nodes, int scope, int depth) {
     for (const Sharers& sharers : sharers_among(nodes, depth)) {
@@ -199,7 +223,7 @@ class Contractor {
         bytes > 0 && lower::kLineBytes % bytes == 0 &&
         index_constant(row.extent).value_or(kShortestPaddedRow) * bytes >= kShortestPaddedRow;
     if (row.is_rolling) return;
-    if (array_->padding > 0 || windows.size() < 2 || !is_long) {
+    if (array_->padding > 0 || kernel_.is_on_device || windows.size() < 2 || !is_long) {
       row.extent = index_add(row.extent, array_->padding);
       return;
     }
@@ -216,9 +240,11 @@ class Contractor {
     const isl::map cells = sharers.cells.coalesce();
     std::vector<Window> windows;
     for (const int dimension : essential_outputs(outline_of(cells))) {
-      Window& added = windows.emplace_back(window(cells.apply_range(subscript_at(dimension))));
+      const isl::map values = cells.apply_range(subscript_at(dimension));
+      Window& added = windows.emplace_back(window(values));
       added.dimension = dimension;
-      roll(added, sharers, depth);
+      if (kernel_.is_on_device && !stored_) close_gaps(added, values);
+      if (added.period == 0) roll(added, sharers, depth);
       if (index_constant(added.extent) == 1) windows.pop_back();
     }
     Type type = with_const(array_->root->type, false);
@@ -226,40 +252,68 @@ class Contractor {
     for (std::size_t k = windows.size(); k-- > 0;) type = array_of(type, windows[k].extent);
     const Variable storage = make_variable(array_->root->name, type);
     plan_.declarations[scope].push_back(storage);
-    for (Node* node : sharers.nodes) {
+    if (stored_) stored_->push_back({stored_array(storage, static_cast<int>(windows.size())), scope});
+    for (Node* node : sharers.nodes)
       for_each_use(*node, array_, [&](Statement& statement, Access& access) {
-        Expr copy = reference(storage);
-        for (std::size_t k = 0; access.lvalue && k < windows.size(); ++k) {
-          // The offset from the origin is never negative, so C's remainder is the modulus.
-          const Expr offset = pending(statement, access, windows[k].dimension, windows[k].origin);
-          copy =
-              subscript(copy, windows[k].is_rolling ? index_binary("%", offset, windows[k].extent) : offset);
-        }
-        access.lvalue = substitute(without_chosen_copy(access.lvalue, array_), {{array_->root, copy}});
+        point_at(storage, windows, statement, access);
       });
-    }
   }
 
-  Expr pending(const Statement& statement, const Access& access, int dimension, const isl::pw_aff& origin) {
+  [[nodiscard]] Array stored_array(const Variable& storage, int rank) const {
+    ArrayNode array = *array_;
+    array.kind = ArrayKind::Variable;
+    array.root = storage;
+    array.subscripts.erase(array.subscripts.begin(), array.subscripts.begin() + array.expanded_rank);
+    array.subscripts.insert(array.subscripts.begin(), rank, make_variable("slot", index_type()));
+    array.expanded_rank = rank;
+    return std::make_shared<const ArrayNode>(std::move(array));
+  }
+
+  void point_at(const Variable& storage, const std::vector<Window>& windows, Statement& statement,
+                Access& access) const {
     const int rank = rank_of(statement.domain);
-    const std::vector<isl::pw_aff> iteration(statement.transform.begin(),
-                                             statement.transform.begin() + rank_of(origin.domain()));
-    const isl::pw_aff start = compose(origin, rank, iteration);
-    if (const Expr chosen = chosen_copy(access.lvalue, array_, dimension))
-      return index_subtract(chosen, placeholder_for(statement, start));
-    const isl::map subscript = copy_of(access.cells).apply_range(subscript_at(dimension));
-    return placeholder_for(statement, subscript.as_pw_multi_aff().at(0).sub(start));
+    Expr copy = reference(storage);
+    isl::map slots = all_pairs(rank, 0);
+    for (const Window& window : windows) {
+      const std::vector<isl::pw_aff> iteration(statement.transform.begin(),
+                                               statement.transform.begin() + rank_of(window.origin.domain()));
+      const isl::pw_aff start = compose(window.origin, rank, iteration);
+      const Expr chosen = access.lvalue ? chosen_copy(access.lvalue, array_, window.dimension) : nullptr;
+      isl::map slot = all_pairs(rank, 1);
+      Expr offset = chosen ? index_subtract(chosen, placeholder_for(statement, start)) : integer(0);
+      if (access.lvalue && !chosen) {
+        const isl::pw_aff value = offset_in(window, access, start);
+        offset = placeholder_for(statement, value);
+        if (stored_) slot = (window.is_rolling ? value.mod(window.extent->value) : value).as_map();
+      }
+      // The offset from the origin is never negative, so C's remainder is the modulus.
+      copy = subscript(copy, window.is_rolling ? index_binary("%", offset, window.extent) : offset);
+      if (stored_) slots = side_by_side(slots, slot);
+    }
+    access.lvalue = substitute(without_chosen_copy(access.lvalue, array_), {{array_->root, copy}});
+    if (!stored_) return;
+    access.cells = side_by_side(slots, without_outputs(access.cells, 0, array_->expanded_rank));
+    access.array = stored_->back().array;
   }
 
-  Expr placeholder_for(const Statement& statement, const isl::pw_aff& value) {
-    return reference(plan_.subscripts[&statement]
-                         .emplace_back(PendingSubscript{make_variable("subscript", index_type()), value})
-                         .placeholder);
+  [[nodiscard]] isl::pw_aff offset_in(const Window& window, const Access& access,
+                                      const isl::pw_aff& start) const {
+    const isl::map subscript = copy_of(access.cells).apply_range(subscript_at(window.dimension));
+    const isl::pw_aff offset = subscript.as_pw_multi_aff().at(0).sub(start);
+    return window.period == 0
+               ? offset
+               : offset.sub(offset.scale_down(window.period).floor().scale(window.period - window.run));
+  }
+
+  static Expr placeholder_for(Statement& statement, const isl::pw_aff& value) {
+    return reference(
+        statement.subscripts.emplace_back(make_variable("subscript", index_type()), value).placeholder);
   }
 
   const Kernel& kernel_;
   StoragePlan& plan_;
   Array array_;
+  std::vector<StoredArray>* stored_;  ///< Null unless the storage is to become arrays of the model.
   mutable std::map<const Statement*, std::vector<isl::map>> copies_;
   int outermost_ = INT_MAX;  ///< The depths at which storage has been declared.
   int innermost_ = 0;
@@ -293,6 +347,13 @@ Kernel with_local_arrays_taken_over(Kernel kernel) {
     if (contractor.has_gained_on(depth_inside(trial, local->loop))) kernel = std::move(expanded);
   }
   return kernel;
+}
+
+std::vector<StoredArray> lay_out(Kernel& kernel, const Array& array) {
+  StoragePlan unused;
+  std::vector<StoredArray> stored;
+  Contractor(kernel, unused, array, &stored).place(kernel.body, 0, 0);
+  return stored;
 }
 
 StoragePlan contract_temporaries(Kernel& kernel) {

@@ -5,15 +5,8 @@
 
 namespace floe {
 
-/// A subscript of a temporary, which stays an isl function until the final loops are known.
-struct PendingSubscript {
-  Variable placeholder;
-  isl::pw_aff value;
-};
-
 struct StoragePlan {
   std::map<int, std::vector<Variable>> declarations;  ///< By the loop whose body has them; 0 for the region.
-  std::map<const Statement*, std::vector<PendingSubscript>> subscripts;
 };
 
 /// Makes a temporary of each local array that contraction will then shrink. It must come before barriers and
@@ -25,5 +18,14 @@ struct StoragePlan {
 /// private to a thread, a lane or an unrolled copy where need be, and is as large as one such iteration's
 /// cells. Where only a few rows of those are in use at a time, it holds just them, by a modulus.
 [[nodiscard]] StoragePlan contract_temporaries(Kernel& kernel);
+
+struct StoredArray {
+  Array array;
+  int scope = 0;  ///< The loop in whose body it could be declared; 0 for the region.
+};
+
+/// The same for one temporary, ahead of the others. Its storage becomes ordinary arrays, whose cells tell
+/// which accesses use the same memory. Declaring them is left to the caller.
+[[nodiscard]] std::vector<StoredArray> lay_out(Kernel& kernel, const Array& array);
 
 }  // namespace floe

@@ -8,7 +8,7 @@ namespace floe {
 std::shared_ptr<const Helper> plan_memory_helper() {
   static const auto kMemory = std::make_shared<const Helper>(Helper{
       "floe_memory", R"(// What an inspector has allocated, newest first, and why it has given up if it has.
-typedef struct floe_block { struct floe_block *next_; void *data_; long number_; } floe_block;
+typedef struct floe_block { struct floe_block *next_; void *data_; long bytes_, number_; } floe_block;
 typedef struct { floe_block *blocks_; long count_; const char *obstacle_; } floe_memory;
 static inline const char *floe_obstacle(const floe_memory *memory_) {
   return __atomic_load_n(&memory_->obstacle_, __ATOMIC_RELAXED);
@@ -32,7 +32,7 @@ static inline void *floe_take(floe_memory *memory_, long count_, long size_) {
   int madvise(void *, __SIZE_TYPE__, int);
   if (unit_ > 64) madvise(data_, bytes_, 14 /* MADV_HUGEPAGE */);
 #endif
-  *block_ = (floe_block){memory_->blocks_, data_, memory_->count_++};
+  *block_ = (floe_block){memory_->blocks_, data_, count_ * size_, memory_->count_++};
   memory_->blocks_ = block_;
   return data_;
 }

@@ -17,17 +17,6 @@
 namespace floe {
 namespace {
 
-using UpdateRewriter = std::function<Stmt(const Stmt&, const Update&, const Access&)>;
-
-void rewrite_updates(Statement& statement, const UpdateRewriter& rewriter) {
-  statement.body = rewrite_stmts(statement.body, [&](const Stmt& stmt) {
-    const auto update = stmt->kind == StmtKind::Expression ? as_update(stmt->value) : std::nullopt;
-    if (!update || update->target->kind != ExprKind::Access) return stmt;
-    const Access& target = statement.accesses[update->target->value];
-    return target.fold ? rewriter(stmt, *update, target) : stmt;
-  });
-}
-
 /// Whether updates of the array have their targets to themselves while the vectorised loop at `place` runs.
 bool is_isolated(const Kernel& kernel, const std::vector<Placement>& all, const Placement& place,
                  const Access& target) {
@@ -174,6 +163,15 @@ void forget_updates(Kernel& kernel, int loop, const std::map<int, Array>& target
 }
 
 }  // namespace
+
+void rewrite_updates(Statement& statement, const UpdateRewriter& rewriter) {
+  statement.body = rewrite_stmts(statement.body, [&](const Stmt& stmt) {
+    const auto update = stmt->kind == StmtKind::Expression ? as_update(stmt->value) : std::nullopt;
+    if (!update || update->target->kind != ExprKind::Access) return stmt;
+    const Access& target = statement.accesses[update->target->value];
+    return target.fold ? rewriter(stmt, *update, target) : stmt;
+  });
+}
 
 Kernel with_safe_reductions(Kernel kernel) {
   std::set<Array> reordered;

@@ -1,4 +1,6 @@
 #pragma once
+#include <functional>
+
 #include "polyhedral/kernel.h"
 
 namespace floe {
@@ -8,5 +10,9 @@ namespace floe {
 /// update becomes atomic. Signed sums wrap. Updates that may be split among lanes are flagged.
 /// The result is only fit for scanning: its dependences are out of date.
 [[nodiscard]] Kernel with_safe_reductions(Kernel kernel);
+
+using UpdateRewriter = std::function<Stmt(const Stmt&, const Update&, const Access&)>;
+/// Replaces each part of the statement that updates an access with a fold.
+void rewrite_updates(Statement& statement, const UpdateRewriter& rewriter);
 
 }  // namespace floe

@@ -7,6 +7,7 @@
 #include "ast/build.h"
 #include "ast/rewrite.h"
 #include "codegen/contraction.h"
+#include "codegen/cuda/cuda_code.h"
 #include "codegen/diagonals.h"
 #include "codegen/entry_tests.h"
 #include "codegen/inspection.h"
@@ -29,6 +30,7 @@
 #include "codegen/tidy.h"
 #include "polyhedral/dependences.h"
 #include "polyhedral/extract/mentions.h"
+#include "polyhedral/grid.h"
 #include "polyhedral/isl.h"
 #include "polyhedral/isl_expr.h"
 #include "polyhedral/nest.h"
@@ -206,6 +208,29 @@ Stmt tests_around(const Kernel& kernel, const Variable& obstacle, const Inspecti
              overlaps->children.empty() ? nullptr : if_then(unary("!", reference(obstacle)), overlaps)}));
 }
 
+/// At sizes where the loops do nothing, their pointers need not lead anywhere.
+Stmt attempt_on_gpu(const Kernel& kernel, const cuda::Offload& offload, const Variable& obstacle) {
+  isl::set has_work = all_parameters().complement();
+  for (const Placement& place : placements(*kernel.source_body))
+    has_work = has_work.unite(place.statement->domain.params());
+  const Expr test = test_expr(has_work.coalesce(), kernel.context, names_of(kernel.parameters));
+  const Expr is_clear = unary("!", reference(obstacle));
+  return if_then(equal(test, integer(1)) ? is_clear : binary("&&", is_clear, test),
+                 block({offload.preparation, evaluate(assign("=", reference(obstacle), offload.call))}));
+}
+
+Stmt offloaded(const Kernel& kernel, const cuda::Offload& offload, const PrintStyle& style,
+               const Inspection& inspection) {
+  const Variable obstacle = make_variable("obstacle", text_type());
+  const Stmt attempt = attempt_on_gpu(kernel, offload, obstacle);
+  return block(
+      {inspection.start, declare(obstacle, integer(0)), tests_around(kernel, obstacle, inspection),
+       inspection.before_loops.empty() ? attempt : directive(inspection.before_loops, block({attempt})),
+       trace(*kernel.region, reference(obstacle)),
+       if_then(reference(obstacle), original_loops(*kernel.region, style, 2), final_values(kernel)),
+       inspection.finish});
+}
+
 Stmt guarded(const Kernel& kernel, const WithBuffers& transformed, const PrintStyle& style,
              const Inspection& inspection) {
   const Region& region = *kernel.region;
@@ -244,22 +269,30 @@ Stmt finished(const Stmt& code, const Region& region, const SourceFile& source) 
 }
 
 RegionCode region_code(const Kernel& kernel, const SourceFile& source, const PrintStyle& style,
-                       const std::string& before_executor) {
+                       const std::string& before_executor, std::set<std::string>& in_cuda) {
   const Region& region = *kernel.region;
-  const WithBuffers loops = transformed_loops(kernel);
+  const auto offload =
+      has_grid(kernel) ? std::optional(cuda::offload(kernel, source, style, in_cuda)) : std::nullopt;
+  const WithBuffers loops = offload ? WithBuffers{} : transformed_loops(kernel);
   const auto with = [&](const Inspection& inspection) {
-    return finished(block({define_parameters(kernel), guarded(kernel, loops, style, inspection)}), region,
-                    source);
+    const Stmt code =
+        offload ? offloaded(kernel, *offload, style, inspection) : guarded(kernel, loops, style, inspection);
+    return finished(block({define_parameters(kernel), code}), region, source);
   };
-  if (!kernel.inspector) return {escaping_declarations(region), with({})};
-  const Inspector& inspector = *kernel.inspector;
-  const auto plan = inspector.is_worth_keeping ? std::make_optional<Plan>(kernel, source) : std::nullopt;
-  if (!plan || !plan->obstacle().empty())
-    return {escaping_declarations(region), with({declare_results(inspector), inspect(kernel),
-                                                 free_results(inspector), plan ? before_executor : ""})};
-  return {escaping_declarations(region),
-          with({plan->make_own(), nullptr, free_results(inspector), before_executor}),
-          with({plan->take_given(), plan->check_sizes()})};
+  RegionCode code{escaping_declarations(region), nullptr, nullptr, offload ? offload->text : ""};
+  const Inspector* inspector = kernel.inspector.get();
+  const auto plan =
+      inspector && inspector->is_worth_keeping ? std::make_optional<Plan>(kernel, source) : std::nullopt;
+  if (!inspector) {
+    code.body = with({});
+  } else if (!plan || !plan->obstacle().empty()) {
+    code.body = with({declare_results(*inspector), inspect(kernel), free_results(*inspector),
+                      plan ? before_executor : ""});
+  } else {
+    code.body = with({plan->make_own(), nullptr, free_results(*inspector), before_executor});
+    code.planned = with({plan->take_given(), plan->check_sizes()});
+  }
+  return code;
 }
 
 }  // namespace floe

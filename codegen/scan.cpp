@@ -100,11 +100,11 @@ class Scanner {
   isl::ast_node with_subscripts(const isl::ast_node& node, const isl::ast_build& build) {
     const Statement* statement = schedule_.statements[number_in(callee_of(node.as<isl::ast_node_user>()))];
     std::vector<isl::ast_expr>& values = subscripts_.emplace_back();
-    if (!storage_.subscripts[statement].empty()) {
+    if (!statement->subscripts.empty()) {
       const isl::map to_instance =
           isl::manage(isl_map_reset_tuple_id(build.schedule().as_map().reverse().release(), isl_dim_out));
       const isl::pw_multi_aff instance = to_instance.as_pw_multi_aff();
-      for (const PendingSubscript& subscript : storage_.subscripts[statement]) {
+      for (const PendingSubscript& subscript : statement->subscripts) {
         const isl::pw_aff value = subscript.value.pullback(instance).coalesce();
         values.push_back(build.expr_from(
             value.domain().is_empty() ? isl::pw_aff(value.domain().space().zero_aff_on_domain()) : value));
@@ -271,8 +271,7 @@ class Scanner {
     const std::vector<isl::ast_expr>& values =
         subscripts_[number_in(isl::manage(isl_ast_node_get_annotation(node.get())))];
     for (std::size_t k = 0; k < values.size(); ++k)
-      body =
-          substitute_index(body, storage_.subscripts[&statement][k].placeholder, from_isl(values[k], names_));
+      body = substitute_index(body, statement.subscripts[k].placeholder, from_isl(values[k], names_));
     return rewrite_stmts(body, [&](const Stmt& stmt) {
       return stmt->text == kShortcut && lanes_ && mentions(stmt->condition, lanes_) ? stmt->children[1]
                                                                                     : stmt;
@@ -281,7 +280,7 @@ class Scanner {
 
   /// The value of one of the statement's counters, or the constant that stands for it.
   Expr abbreviated(const Statement& statement, int counter, const Expr& value) {
-    if (only_header_ || variables_in(value) < 3) return value;
+    if (only_header_ || variables_in(value) < (kernel_.is_on_device ? 2 : 3)) return value;
     const auto is_named_alike = [&](const OpenLoop& open) {
       return open.loop->name == statement.counters[counter]->name;
     };

@@ -171,7 +171,7 @@ class ScheduleBuilder {
         result_.moving.insert(&loop);
     // Innermost loops are cut up until no guard is left in them. Cutting others only multiplies the code.
     const bool is_cut_up = loop.body.size() > 1 && !has_inner_loops(loop) && !loop.marks.parallel &&
-                           !result_.moving.contains(&loop);
+                           !result_.moving.contains(&loop) && !kernel_.is_on_device;
     const auto band = body.root()
                           .child(0)
                           .insert_partial_schedule(isl::multi_union_pw_aff(time))

@@ -140,6 +140,24 @@ Stmt measuring_pass(const Kernel& kernel, const Placement& place, const Reaches&
 
 }  // namespace
 
+ExtentPass source_extent_pass(const Kernel& kernel) {
+  const Kernel source = source_kernel(kernel);
+  const std::vector<Placement> all = placements(source.body);
+  ExtentPass pass;
+  if (std::ranges::all_of(all, [](const Placement& place) { return place.statement->bounds.empty(); }))
+    return pass;
+  Reaches reaches;
+  for (const Array& array : kernel.arrays)
+    if (array->kind == ArrayKind::Memory && array->row_rank == 0 && has_irregular_extent(kernel, array))
+      reaches[array->id] = {array, array->span};
+  std::vector<Stmt> code;
+  for (const Placement& place : all)
+    if (!code.emplace_back(measuring_pass(source, place, reaches))) return pass;
+  for (const auto& [id, reach] : reaches) pass.arrays.push_back(reach.first);
+  pass.code = block(code);
+  return pass;
+}
+
 std::optional<Kernel> with_reaches_measured(Kernel kernel) {
   std::erase_if(kernel.aliases,
                 [](const Alias& alias) { return alias.first->storage != alias.second->storage; });

@@ -33,6 +33,13 @@ enum class ArrayKind : std::uint8_t {
   Token,      ///< No storage: it orders calls with side effects and accesses to unknown memory.
 };
 
+/// What a recipe has asked of a temporary on a GPU.
+struct DeviceHints {
+  bool is_shared = false;        ///< It lies in a block's shared memory.
+  bool is_filled_ahead = false;  ///< By asynchronous copies.
+  bool keeps_padding = false;
+};
+
 /// Cells that are reached in one way, such as `A[][]` or `t->cell[][].value`. A scalar has rank 0.
 struct ArrayNode {
   int id = 0;
@@ -53,6 +60,7 @@ struct ArrayNode {
   /// A flat array that is only read may have one element under several subscripts, as in `x[i * step + k]`.
   bool has_overlapping_rows = false;
   Variable span = {};  ///< Holds its range of addresses in the tests on entry.
+  DeviceHints device = {};
 
   [[nodiscard]] bool has_storage() const { return kind != ArrayKind::Exit && kind != ArrayKind::Token; }
   [[nodiscard]] int rank() const { return static_cast<int>(subscripts.size()); }
@@ -82,6 +90,7 @@ struct Access {
   std::optional<isl::map> offsets = {};
   std::optional<Fold> fold = {};  ///< Set if it is only ever the target of updates with this operator.
   bool may_reassociate = false;   ///< Those updates may be reordered, whatever the kernel's others may.
+  bool is_atomic = false;         ///< Code generation has made them so.
   std::vector<Separation> separations = {};
   Location location = {};
 };
@@ -104,6 +113,12 @@ struct Guard {
   bool operator==(const Guard&) const = default;
 };
 
+/// A subscript of a temporary, which stays an isl function until the final loops are known.
+struct PendingSubscript {
+  Variable placeholder;
+  isl::pw_aff value;
+};
+
 /// Pieces of a split statement share `id`, and with it their space and their dependences.
 struct Statement {
   int id = 0;
@@ -120,6 +135,10 @@ struct Statement {
   bool is_header = false;  ///< It is the header of the pinned loop around it: `body` is that loop, emptied.
   bool is_source = true;   ///< Not made by Floe.
   Location location = {};
+  std::vector<PendingSubscript> subscripts = {};  ///< Contraction's.
+  /// Code generation's: the x, y and z of the CUDA thread that runs an instance, or just its number in the
+  /// block. Empty if all threads run it, or the host does.
+  std::vector<isl::pw_aff> thread = {};
 };
 
 struct Node;
@@ -184,6 +203,12 @@ struct FinalValue {
   isl::pw_aff value;
 };
 
+/// Code that widens the spans of some arrays to all that the source's ragged loops reach of them.
+struct ExtentPass {
+  Stmt code;
+  std::vector<Array> arrays;
+};
+
 struct Inspector;
 
 /// A value: a transformation copies it, so a refusal changes nothing.
@@ -201,6 +226,8 @@ struct Kernel {
   std::vector<std::pair<Array, Array>> twins;
   /// The source cut down to what computes its irregular subscripts; see `plan_overlap_tests`.
   std::shared_ptr<const Nodes> extent_probe;
+  std::shared_ptr<const Nodes> source_body;
+  std::optional<ExtentPass> extent_pass;  ///< For the copies to and from a GPU.
   std::vector<FinalValue> final_values;
   Nodes body;
   std::vector<std::shared_ptr<const Dependence>> dependences;
@@ -211,6 +238,7 @@ struct Kernel {
   bool may_reassociate = false;
   bool has_reordered_sums = false;   ///< A command has itself reordered some floating-point sum.
   bool has_first_touch = false;      ///< The output gets a routine that places the arrays' pages.
+  bool is_on_device = false;         ///< Code generation is writing CUDA.
   std::vector<std::string> history;  ///< The commands applied so far.
   int last_id = 0;
 

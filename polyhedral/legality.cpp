@@ -8,6 +8,7 @@
 
 #include "ast/rewrite.h"
 #include "polyhedral/dependences.h"
+#include "polyhedral/grid.h"
 #include "polyhedral/isl.h"
 #include "polyhedral/witness.h"
 
@@ -22,6 +23,7 @@ std::int64_t strip_width(const Loop& loop) {
 }
 
 bool is_shared_among_threads(const LoopPath& loops, int depth) {
+  if (is_mapped(*loops[depth])) return true;
   for (int outer = 0; outer <= depth; ++outer)
     if (loops[outer]->marks.parallel && depth < outer + loops[outer]->marks.collapse) return true;
   return false;
@@ -50,6 +52,17 @@ isl::set broken_by_statement_order(const Dependence& dependence, const Placement
   return pairs;
 }
 
+/// The second's value of one loop less the first's of another, on the tuples (first, second).
+isl::pw_aff gap_between(const Statement& source, int source_depth, const Statement& sink, int sink_depth) {
+  const isl::pw_aff first = extended(source.transform[source_depth], rank_of(sink.domain));
+  const isl::pw_aff second = isl::manage(
+      isl_pw_aff_insert_dims(sink.transform[sink_depth].copy(), isl_dim_in, 0, rank_of(source.domain)));
+  // Subtracting piecewise functions simplifies each piece, at a cost that plain ones need not pay.
+  return first.isa_aff() && second.isa_aff() && first.space().is_equal(second.space())
+             ? isl::pw_aff(second.as_aff().sub(first.as_aff()))
+             : second.sub(first);
+}
+
 /// A union of convex parts. Intersecting them one by one spares the normal form that isl computes of a whole
 /// set at each intersection, which is most of the cost here.
 class Parts {
@@ -61,6 +74,7 @@ class Parts {
     aligned.foreach_basic_set([&](const isl::basic_set& part) { parts_.push_back(part); });
   }
 
+  [[nodiscard]] const isl::space& space() const { return space_; }
   [[nodiscard]] bool is_plainly_empty() const { return parts_.empty(); }
 
   /// Those of the points where `sign * value + offset >= 0`, or `= 0`.
@@ -97,6 +111,20 @@ class Parts {
   std::vector<isl::basic_set> parts_;
 };
 
+/// Of pairs within one launch, those that are not surely in one block. No barrier can order them.
+isl::set across_blocks(const Placement& a, const Placement& b, const Parts& pairs) {
+  isl::set apart = isl::set::empty(pairs.space());
+  for (const int axis : {0, 1, 2}) {
+    const int first = depth_of_axis(a.loops, GridLevel::Block, axis);
+    const int second = depth_of_axis(b.loops, GridLevel::Block, axis);
+    if ((first < 0) != (second < 0)) return pairs.as_set();
+    if (first < 0) continue;
+    const isl::pw_aff lead = gap_between(*a.statement, first, *b.statement, second);
+    apart = apart.unite(pairs.where(lead, 1, -1).as_set()).unite(pairs.where(lead, -1, -1).as_set());
+  }
+  return apart;
+}
+
 /// The loops before `first_depth` are known to break nothing. Returns false once `report` has.
 bool check_pairs(const Dependence& dependence, const Placement& a, const Placement& b, const isl::set& pairs,
                  int first_depth, const std::function<bool(const Violation&)>& report) {
@@ -116,6 +144,8 @@ bool check_pairs(const Dependence& dependence, const Placement& a, const Placeme
       return false;
     if (depth >= first_depth && is_shared_among_threads(a.loops, depth) &&
         !goes_on_after(unsettled.where(lead, 1, -1).as_set(), depth, true))
+      return false;
+    if (depth == launch_depth(a.loops) && !goes_on_after(across_blocks(a, b, unsettled), depth, true))
       return false;
     const std::int64_t width = strip_width(*a.loops[depth]);
     unsettled = width == 1 ? unsettled.where(lead, 1, 0, true)
@@ -275,6 +305,7 @@ void check_dealing(const LoopPath& path) {
 void check_marks(const LoopPath& path) {
   const Loop& loop = *path.back();
   check_dealing(path);
+  check_grid_marks(path);
   if (loop.marks.parallel) check_collapse(loop);
   for (const Loop* outer : path) {
     if (outer == &loop) break;
@@ -293,14 +324,7 @@ void check_marks(const LoopPath& path) {
 }  // namespace
 
 isl::pw_aff lead_at(const Placement& source, const Placement& sink, int depth) {
-  const int source_rank = rank_of(source.statement->domain);
-  const isl::pw_aff first = extended(source.statement->transform[depth], rank_of(sink.statement->domain));
-  const isl::pw_aff second = isl::manage(
-      isl_pw_aff_insert_dims(sink.statement->transform[depth].copy(), isl_dim_in, 0, source_rank));
-  // Subtracting piecewise functions simplifies each piece, at a cost that plain ones need not pay.
-  const isl::pw_aff lead = first.isa_aff() && second.isa_aff() && first.space().is_equal(second.space())
-                               ? isl::pw_aff(second.as_aff().sub(first.as_aff()))
-                               : second.sub(first);
+  const isl::pw_aff lead = gap_between(*source.statement, depth, *sink.statement, depth);
   return source.loops[depth]->is_descending ? lead.neg() : lead;
 }
 
@@ -321,7 +345,7 @@ void find_violations(const Kernel& kernel, const std::function<bool(const Depend
 void check_legality(const Kernel& kernel, const std::string& command, const Kernel* before) {
   for_each_loop(kernel.body, check_marks);
   std::optional<AlreadyChecked> checked;
-  if (before) checked.emplace(kernel, *before);
+  if (before && !has_grid(kernel)) checked.emplace(kernel, *before);
   find_violations_among(
       kernel,
       [&](const Dependence& dependence, const Placement& a, const Placement& b) {
@@ -336,6 +360,7 @@ bool can_be_parallel(const Kernel& kernel, int loop) {
   Loop& marked = find_loop(trial, loop);
   if (marked.is_pinned) return false;
   marked.marks.parallel = true;
+  edit_loops(trial.body, [](Loop& other) { other.marks.grid = {}; });
   const int depth = depth_of(trial, loop);
   const auto is_inside = [&](const Placement& place) { return std::ranges::contains(place.loops, &marked); };
   bool is_legal = true;

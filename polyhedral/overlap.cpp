@@ -43,7 +43,8 @@ bool are_aliases(const Kernel& kernel, const Array& a, const Array& b) {
 /// conditions on the way to an irregular access stay.
 class Slicer {
  public:
-  Slicer(const Kernel& kernel, std::set<Array> probed) : kernel_(kernel), probed_(std::move(probed)) {}
+  Slicer(const Kernel& kernel, std::set<Array> probed, bool probes_all = false)
+      : kernel_(kernel), probed_(std::move(probed)), probes_all_(probes_all) {}
 
   std::optional<Nodes> slice() {
     Nodes nodes;
@@ -150,7 +151,7 @@ class Slicer {
   Stmt probes_of_access(const Expr& node) {
     const Access& access = statement_->accesses[node->value];
     std::vector<Stmt> probes{probes_in(access.lvalue)};
-    if (probed_.contains(access.array) && !access.is_affine) {
+    if (probed_.contains(access.array) && (!access.is_affine || probes_all_)) {
       without_effects(keep_address(node).lvalue);
       probes.push_back(extend_span(access.array->span, span_between(node, node)));
     }
@@ -210,6 +211,7 @@ class Slicer {
 
   const Kernel& kernel_;
   std::set<Array> probed_;
+  bool probes_all_;         ///< Their affine accesses too.
   std::set<Array> needed_;  ///< The temporaries and exits that the probe must compute.
   std::set<Variable> needed_locals_;
   bool is_possible_ = true;
@@ -271,7 +273,18 @@ std::vector<std::pair<Array, Array>> pairs_to_test(const Kernel& kernel) {
   return pairs;
 }
 
+std::optional<Nodes> probe_of(const Kernel& kernel, const std::set<Array>& arrays) {
+  return arrays.empty() ? Nodes{} : Slicer(kernel, arrays, true).slice();
+}
+
+Kernel source_kernel(Kernel kernel) {
+  kernel.body = *kernel.source_body;
+  kernel.inspector = nullptr;
+  return kernel;
+}
+
 void plan_overlap_tests(Kernel& kernel) {
+  kernel.source_body = std::make_shared<const Nodes>(kernel.body);
   const std::vector<std::pair<Array, Array>> pairs = pairs_to_test(kernel);
   std::set<Array> unknown = arrays_to_probe(kernel);
   std::erase_if(unknown, [&](const Array& array) { return Slicer(kernel, {array}).slice().has_value(); });

@@ -16,6 +16,13 @@ namespace floe {
 /// Whether its extent is neither a declared size nor an affine footprint, so that it must be probed.
 [[nodiscard]] bool has_irregular_extent(const Kernel& kernel, const Array& array);
 
+/// The loops, cut down to what notes each access to the arrays in its span. None if they would have to read
+/// what the region writes.
+[[nodiscard]] std::optional<Nodes> probe_of(const Kernel& kernel, const std::set<Array>& arrays);
+
+/// With the source's statements, but the dependences as they are.
+[[nodiscard]] Kernel source_kernel(Kernel kernel);
+
 /// Sets `extent_probe` to the source's loops, cut down to what computes irregular subscripts and notes their
 /// addresses in the arrays' spans. It only reads the program's memory. Where that cannot be done, because a
 /// subscript depends on what the region writes, the arrays in question become aliases.

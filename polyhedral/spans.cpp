@@ -7,7 +7,9 @@ namespace {
 
 /// Signed, since an inspector may be handed a null vector, and must still find `x[-1]` before `x[0]`.
 const auto kSpan =
-    std::make_shared<const Helper>(Helper{"floe_span", "typedef struct { long begin_, end_; } floe_span;"});
+    std::make_shared<const Helper>(Helper{"floe_span",
+                                          "typedef struct { long begin_, end_; } floe_span;\n#define "
+                                          "floe_no_span ((floe_span){__LONG_MAX__, -__LONG_MAX__})"});
 
 const auto kBetween = std::make_shared<const Helper>(Helper{
     "floe_span_of",
@@ -43,14 +45,16 @@ Type span_type() {
   return kType;
 }
 
-Expr empty_span() { return verbatim("(floe_span){__LONG_MAX__, -__LONG_MAX__}", span_type(), {}); }
+Expr empty_span() { return verbatim("floe_no_span", span_type(), {}); }
 
 Expr span_between(const Expr& first, const Expr& last) {
   return call_helper(kBetween, span_type(), {first, last});
 }
 
+Expr span_hull(const Expr& a, const Expr& b) { return call_helper(kExtend, span_type(), {a, b}); }
+
 Stmt extend_span(const Variable& span, const Expr& more) {
-  return evaluate(assign("=", reference(span), call_helper(kExtend, span_type(), {reference(span), more})));
+  return evaluate(assign("=", reference(span), span_hull(reference(span), more)));
 }
 
 Expr span_moved(const Expr& span, const Expr& pointer, bool is_forwards) {

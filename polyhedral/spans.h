@@ -8,6 +8,7 @@ namespace floe {
 [[nodiscard]] Expr empty_span();
 /// From the first byte of one lvalue to the last byte of another.
 [[nodiscard]] Expr span_between(const Expr& first, const Expr& last);
+[[nodiscard]] Expr span_hull(const Expr& a, const Expr& b);
 [[nodiscard]] Stmt extend_span(const Variable& span, const Expr& more);
 /// The span moved by the pointer's address, forwards or back. An empty one stays as it is.
 [[nodiscard]] Expr span_moved(const Expr& span, const Expr& pointer, bool is_forwards);

@@ -77,6 +77,8 @@ std::string cell_name(const Violation& violation, const Example& example) {
 
 std::string reason(const Violation& violation, const Example& example) {
   const LoopPath& loops = violation.source.loops;
+  if (violation.is_race && loops[violation.depth]->marks.grid.level == GridLevel::Block)
+    return "and the two may run in different blocks";
   if (violation.is_race)
     return fmt::format("and loop {} would run the two on different threads", loops[violation.depth]->name);
   for (int depth = 0; depth < violation.depth; ++depth) {

@@ -24,5 +24,6 @@ using Transform = Transformed (*)(Kernel, const Call&);
 [[nodiscard]] std::vector<Command> time_commands();
 [[nodiscard]] std::vector<Command> placement_commands();
 [[nodiscard]] std::vector<Command> sparse_commands();
+[[nodiscard]] std::vector<Command> cuda_commands();
 
 }  // namespace floe

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include "polyhedral/grid.h"
 #include "polyhedral/legality.h"
 #include "recipes/facts.h"
 #include "recipes/names.h"
@@ -21,6 +22,10 @@ constexpr std::size_t kMostAlike = 9;
 std::vector<std::string> mark_texts(const LoopMarks& marks) {
   std::vector<std::string> texts;
   if (marks.parallel) texts.emplace_back("threads");
+  if (marks.grid.level == GridLevel::Block)
+    texts.push_back(fmt::format("block.{}", kAxisNames[marks.grid.axis]));
+  if (marks.grid.level == GridLevel::Thread)
+    texts.push_back(fmt::format("thread.{}({})", kAxisNames[marks.grid.axis], marks.grid.threads));
   if (marks.is_dealt) texts.emplace_back("pipelined");
   if (marks.is_step) texts.emplace_back("waits");
   if (!marks.schedule.empty()) texts.push_back(fmt::format("schedule({})", marks.schedule));

@@ -230,7 +230,7 @@ std::vector<Command> transforming_commands() {
   std::vector<Command> all;
   for (const auto group : {reordering_commands, restructuring_commands, marking_commands, storage_commands,
                            permitting_commands, border_commands, sum_commands, memory_commands,
-                           stage_commands, time_commands, placement_commands, sparse_commands})
+                           stage_commands, time_commands, placement_commands, sparse_commands, cuda_commands})
     std::ranges::move(group(), std::back_inserter(all));
   for (Command& command : all) command.run = skipping_empty_pieces(std::move(command.run));
   return all;

@@ -1,6 +1,4 @@
--- The common layouts of a copy, as shorthand for the map that `datacopy` takes.
-
-local copy_with_layout = datacopy
+-- The common layouts of a copy, as shorthand for the map that `datacopy` and `copy_to_shared` take.
 
 ---@class CopyOptions
 ---@field layout? string A one-to-one map from the array's subscripts to the copy's, in isl's notation.
@@ -10,8 +8,10 @@ local copy_with_layout = datacopy
 ---@field pad? integer Unused elements after each row.
 ---@field name? string
 
-local function refuse(message, ...)
-  error("datacopy: " .. message:format(...), 0)
+---@param name string The command's.
+---@param message string
+local function refuse(name, message, ...)
+  error(name .. ": " .. message:format(...), 0)
 end
 
 ---@return boolean
@@ -39,32 +39,35 @@ local function is_permutation(order, rank)
   return true
 end
 
+---@param name string
 ---@param options CopyOptions
 ---@return integer[]
-local function dimension_order(options, rank)
+local function dimension_order(name, options, rank)
   if options.order == nil then
     local order = {}
     for position = 1, rank do order[position] = options.transpose and rank + 1 - position or position end
     return order
   end
-  if options.transpose then refuse("give order or transpose, not both") end
+  if options.transpose then refuse(name, "give order or transpose, not both") end
   if not is_permutation(options.order, rank) then
-    refuse("order must list each of the dimensions 1 to %d once", rank)
+    refuse(name, "order must list each of the dimensions 1 to %d once", rank)
   end
   return options.order
 end
 
 ---With panel {2, 8}, [k, j] goes to [floor(j / 8), k, j mod 8].
+---@param name string
 ---@param options CopyOptions
 ---@return string
-local function layout_of(options, rank)
+local function layout_of(name, options, rank)
   local panel = options.panel
   if panel ~= nil and not (type(panel) == "table" and #panel == 2 and is_between(panel[1], 1, rank)
         and is_between(panel[2], 1, 1 << 20)) then
-    refuse("panel must be {dimension, width}, with a dimension from 1 to %d and a positive width", rank)
+    refuse(name, "panel must be {dimension, width}, with a dimension from 1 to %d and a positive width",
+      rank)
   end
   local from, to = {}, {}
-  for position, dimension in ipairs(dimension_order(options, rank)) do
+  for position, dimension in ipairs(dimension_order(name, options, rank)) do
     from[position] = ("_%d"):format(position)
     if not panel or dimension ~= panel[1] then to[#to + 1] = ("_%d"):format(dimension) end
   end
@@ -75,19 +78,22 @@ local function layout_of(options, rank)
   return ("{ [%s] -> [%s] }"):format(table.concat(from, ", "), table.concat(to, ", "))
 end
 
----@param what string
----@param loop string|userdata
----@param options? CopyOptions
-local function copy(what, loop, options, ...)
-  local has_shorthand = type(options) == "table" and (options.order or options.transpose or options.panel)
-  local is_loop = type(loop) == "string" or (type(loop) == "userdata" and #(loop.pieces or {}) > 0)
-  local rank = has_shorthand and is_loop and type(what) == "string" and rank_in(loop, what)
-  -- The command itself has the better message for whatever else is wrong.
-  if not rank then return copy_with_layout(what, loop, options, ...) end
-  if options.layout then refuse("layout cannot be combined with order, transpose or panel") end
-  local spelt_out = {layout = layout_of(options, rank)}
-  for key, value in pairs(options) do spelt_out[key] = value end
-  return copy_with_layout(what, loop, spelt_out, ...)
+---@param name string
+---@param command function
+---@return fun(what: string, loop: string|userdata, options?: CopyOptions, ...): ...
+local function with_shorthands(name, command)
+  return function(what, loop, options, ...)
+    local has_shorthand = type(options) == "table" and (options.order or options.transpose or options.panel)
+    local is_loop = type(loop) == "string" or (type(loop) == "userdata" and #(loop.pieces or {}) > 0)
+    local rank = has_shorthand and is_loop and type(what) == "string" and rank_in(loop, what)
+    -- The command itself has the better message for whatever else is wrong.
+    if not rank then return command(what, loop, options, ...) end
+    if options.layout then refuse(name, "layout cannot be combined with order, transpose or panel") end
+    local spelt_out = {layout = layout_of(name, options, rank)}
+    for key, value in pairs(options) do spelt_out[key] = value end
+    return command(what, loop, spelt_out, ...)
+  end
 end
 
-return {datacopy = copy}
+return {datacopy = with_shorthands("datacopy", datacopy),
+        copy_to_shared = with_shorthands("copy_to_shared", copy_to_shared)}

@@ -18,6 +18,7 @@ void merge_marks(LoopMarks& marks, const LoopMarks& other) {
   marks.collapse = std::max(marks.collapse, other.collapse);
   marks.unroll = std::max(marks.unroll, other.unroll);
   marks.jam |= other.jam;
+  if (marks.grid.level == GridLevel::None) marks.grid = other.grid;
   marks.lanes = std::max(marks.lanes, other.lanes);
   for (const Prefetch& prefetch : other.prefetches)
     if (!std::ranges::contains(marks.prefetches, prefetch.array, &Prefetch::array))

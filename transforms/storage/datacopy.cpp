@@ -7,6 +7,7 @@
 
 #include "ast/print.h"
 #include "polyhedral/dependences.h"
+#include "polyhedral/grid.h"
 #include "polyhedral/isl.h"
 #include "polyhedral/storage.h"
 #include "transforms/notation.h"
@@ -97,6 +98,14 @@ isl::map cells_to_fill(const Kernel& kernel, int loop, int depth, const Referenc
   return needed.coalesce();
 }
 
+/// Whether the launch around the loop writes to the array.
+bool is_written_beside(const Kernel& kernel, int loop, const Array& array) {
+  const LoopPath path = path_to(kernel, loop);
+  return !footprint(path[launch_depth(path)]->body, 0, array, [](const Access& access) {
+            return access.writes;
+          }).is_empty();
+}
+
 /// What the copies of a command's pieces have made: loops by level, and the statement, for each direction.
 struct Made {
   std::vector<Selection> loops;
@@ -126,11 +135,13 @@ struct Copier {
     require_copyable(kernel, copied, find_loop(kernel, loop), depth);
     const auto is_copied = [&](const Access& access) { return copied.includes(access); };
     const isl::map cells = footprint(body, depth, copied.array, is_copied);
-    const isl::map read = cells_to_fill(kernel, loop, depth, copied);
+    isl::map read = cells_to_fill(kernel, loop, depth, copied);
+    if (options.fills_box && !is_written_beside(kernel, loop, copied.array))
+      read = loosened(read).intersect_range(read.range().coalesce()).coalesce();
     const isl::map written = footprint(
         body, depth, copied.array, [&](const Access& access) { return is_copied(access) && access.writes; });
     const isl::map layout = options.layout.empty()
-                                ? compact_layout(cells)
+                                ? compact_layout(cells.unite(read))
                                 : chosen_layout(copied.array, options.layout, cells.range());
     const Buffer buffer =
         make_buffer(kernel, loop, copied.array, unused_name(kernel, options.name), layout, options.padding);

@@ -9,6 +9,9 @@ struct CopyOptions {
   std::string layout = {};
   int padding = 0;        ///< Unused elements after each row.
   std::string name = {};  ///< Of the copy; empty for `ARRAY_copy`.
+  /// Of an array that its CUDA launch only reads, all of the convex hull that exists is copied, which takes
+  /// fewer tests.
+  bool fills_box = false;
 };
 
 /// Inside each iteration of the loop, works on a contiguous copy of the cells that it touches through `what`:

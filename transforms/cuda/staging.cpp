@@ -1,0 +1,327 @@
+#include "transforms/cuda/staging.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "ast/print.h"
+#include "polyhedral/dependences.h"
+#include "polyhedral/grid.h"
+#include "polyhedral/isl.h"
+#include "polyhedral/legality.h"
+#include "polyhedral/storage.h"
+#include "polyhedral/witness.h"
+#include "transforms/affine/editing.h"
+#include "transforms/affine/reorder.h"
+#include "transforms/affine/tile.h"
+#include "transforms/storage/references.h"
+
+namespace floe {
+namespace {
+
+/// The widest load of a thread.
+constexpr std::int64_t kWidestMove = 16;
+
+std::string copy_name(const Kernel& kernel, int loop, const std::string& what, const char* suffix) {
+  std::string name = identifier_from(find_references(*path_to(kernel, loop).back(), what).array->name);
+  if (name.ends_with("_shared")) name.resize(name.rfind('_'));
+  return name + suffix;
+}
+
+void require_inside_blocks(const Kernel& kernel, int loop, const char* command) {
+  const LoopPath path = path_to(kernel, loop);
+  if (launch_depth(path) == std::ssize(path)) {
+    Refusal refusal(
+        fmt::format("{} needs a loop inside a launch, and {} is not", command, path.back()->name));
+    refusal.help = "call cudaize first";
+    throw Refusal(refusal);
+  }
+  if (has_loop(path.back()->body, is_over_blocks))
+    throw Refusal(fmt::format("{} needs a loop inside the block loops, and {} has one in it", command,
+                              path.back()->name));
+}
+
+/// The loop in whose body the copy for a block goes.
+int outside_threads(const Kernel& kernel, int loop) {
+  LoopPath path = path_to(kernel, loop);
+  while (!path.empty() && is_over_threads(*path.back())) path.pop_back();
+  if (launch_depth(path) == std::ssize(path))
+    throw Refusal("copy_to_shared needs a block loop or a sequential loop to make the copy in");
+  return path.back()->id;
+}
+
+/// Moves the thread loops around the loop inside it, which their being parallel always allows.
+void sink_threads(Kernel& kernel, int loop) {
+  Ranks ranks;
+  for (const Loop* around : path_to(kernel, loop))
+    if (!ranks.empty() || is_over_threads(*around)) ranks[around->id] = is_over_threads(*around) ? 1 : 0;
+  if (!ranks.empty()) sort_loops(kernel, std::move(ranks));
+}
+
+Statement& innermost_statement(Node& nest) {
+  return nest.loop() ? innermost_statement(nest.loop()->body.front()) : *nest.statement();
+}
+
+bool is_made_by(const Transformed& copied, Node& nest) {
+  return std::ranges::contains(copied.statements, innermost_statement(nest).id);
+}
+
+/// For { iteration -> cell }: where each subscript from `first` on lies.
+std::vector<FixedWindow> tile_windows(const isl::map& cells, int first, const std::string& name) {
+  std::vector<FixedWindow> windows;
+  for (int k = first; k < range_rank(cells); ++k) {
+    const auto window =
+        fixed_window(cells.apply_range(tuple_map(range_rank(cells), {coordinate(range_rank(cells), k)})));
+    if (!window) {
+      Refusal refusal(name + " would have no constant size");
+      refusal.help = "tile the loops that its subscripts follow, and name a loop inside the control loops";
+      throw Refusal(refusal);
+    }
+    windows.push_back(*window);
+  }
+  return windows;
+}
+
+/// Turns what `datacopy` has made in one loop into a block's copy in shared memory.
+class SharedCopy {
+ public:
+  SharedCopy(Transformed& copied, int loop, const SharedOptions& options)
+      : kernel_(copied.kernel),
+        loop_(find_loop(kernel_, loop)),
+        depth_(depth_of(kernel_, loop) + 1),
+        stride_(loop_stride(loop_, depth_ - 1)),
+        buffer_(kernel_.arrays.back()),
+        options_(options) {
+    const LoopPath path = path_to(kernel_, loop);
+    threads_ = threads_in(block_shape(*path[launch_depth(path)]));
+    for (Node& node : loop_.body)
+      if (is_made_by(copied, node)) nests_.push_back(&node);
+  }
+
+  /// Returns the loops over threads.
+  std::vector<Selection> finish() {
+    const Statement& first = innermost_statement(*nests_.front());
+    const Array original = first.accesses[0].array;
+    count_from_tile_corner(static_cast<int>(first.transform.size()) - depth_);
+    std::vector<Selection> loops;
+    for (Node* nest : nests_) loops.push_back({deal_to_threads(*nest)});
+    derive_dependences(kernel_, {original, buffer_, kernel_.arrays.back()});
+    if (options_.is_double_buffered) run_ahead();
+    return loops;
+  }
+
+ private:
+  /// A cell (o, s) moves to (o, s - corner(o)), with the loop's iterations numbered in o. Consecutive tiles
+  /// then differ in one subscript by 1, so two of them can take turns.
+  void count_from_tile_corner(int rank) {
+    const int outer = buffer_->rank() - rank;
+    const int inputs = depth_ + buffer_->rank();
+    std::vector<isl::pw_aff> moved = coordinates(inputs, depth_, outer);
+    if (options_.is_double_buffered && outer > 0 && outer == std::ssize(essential_loops()) &&
+        essential_loops().back() == depth_ - 1)
+      moved.back() = moved.back().scale_down(stride_).floor();
+    for (const FixedWindow& window : tile_windows(cells_of(buffer_), outer, buffer_->name))
+      moved.push_back(coordinate(inputs, depth_ + static_cast<int>(moved.size()))
+                          .sub(extended(window.origin, buffer_->rank())));
+    ArrayNode shared = *buffer_;
+    shared.device = {true, options_.is_double_buffered, !options_.chooses_padding};
+    kernel_.arrays.back() = std::make_shared<const ArrayNode>(std::move(shared));
+    for_each_statement(loop_.body, [&](Statement& statement) {
+      const isl::map iteration = tuple_map(
+          rank_of(statement.domain), {statement.transform.begin(), statement.transform.begin() + depth_});
+      for (Access& access : statement.accesses) {
+        if (access.array != buffer_) continue;
+        access.array = kernel_.arrays.back();
+        access.cells = side_by_side(iteration, access.cells).apply_range(tuple_map(inputs, moved));
+      }
+    });
+  }
+
+  [[nodiscard]] std::vector<int> essential_loops() const {
+    return essential_outputs(as_relation(iterations(loop_.body, depth_), 0));
+  }
+
+  [[nodiscard]] isl::map cells_of(const Array& array) const {
+    return footprint(loop_.body, depth_, array).intersect_params(kernel_.context);
+  }
+
+  /// As many elements as one load brings, if each row of the tile is made of whole such groups.
+  [[nodiscard]] std::int64_t lanes_for(const Statement& statement, const FixedWindow& row) const {
+    const std::int64_t lanes = kWidestMove / buffer_->element->type->bytes;
+    const isl::pw_aff start =
+        at_loop_values(row.origin, statement, depth_).intersect_domain(statement.domain);
+    const bool is_scattered = options_.is_double_buffered && !options_.copy.layout.empty();
+    return lanes > 1 && !is_scattered && row.extent % lanes == 0 && as_constant(start.mod(lanes)) == 0 ? lanes
+                                                                                                       : 1;
+  }
+
+  /// Neighbouring threads take neighbouring elements of the original, whatever the copy's layout.
+  int deal_to_threads(Node& nest) {
+    Statement statement = innermost_statement(nest);
+    const Array original = statement.accesses[0].array;
+    const int rank = rank_of(statement.domain);
+    const isl::map cells = footprint({statement}, depth_, original).intersect_params(kernel_.context);
+    const std::vector<FixedWindow> windows = tile_windows(cells, 0, buffer_->name);
+    const std::int64_t lanes = windows.empty() ? 1 : lanes_for(statement, windows.back());
+    isl::pw_aff group = constant_function(rank, 0);
+    isl::pw_aff lane = group;
+    for (int k = 0; k < original->rank(); ++k) {
+      const isl::pw_aff offset = coordinate(rank, rank - original->rank() + k)
+                                     .sub(at_loop_values(windows[k].origin, statement, depth_));
+      const std::int64_t unit = k + 1 == original->rank() ? lanes : 1;
+      group = group.scale(windows[k].extent / unit).add(offset.scale_down(unit).floor());
+      lane = offset.mod(unit);
+    }
+    statement.transform.resize(depth_);
+    statement.transform.insert(statement.transform.end(), {group, lane});
+    Loop inner = new_loop(kernel_, buffer_->name + "_lane");
+    inner.marks.lanes = static_cast<int>(lanes);
+    inner.body = {std::move(statement)};
+    Loop outer = new_loop(kernel_, buffer_->name + "_part");
+    outer.marks.grid = {GridLevel::Thread, kAllAxes, threads_};
+    outer.body = {std::move(inner)};
+    nest = outer;
+    return outer.id;
+  }
+
+  /// Each iteration fetches the next one's tile.
+  void run_ahead() {
+    Statement& fetch = innermost_statement(*nests_.front());
+    if (nests_.size() > 1 || fetch.accesses[0].writes)
+      throw Refusal("only an array that the loop does not write can be double-buffered");
+    if (is_mapped(loop_) || loop_.depends_on_data())
+      throw Refusal(fmt::format("double buffering needs a sequential loop with known bounds, which {} is not",
+                                loop_.name));
+    fetch.transform[depth_ - 1] =
+        fetch.transform[depth_ - 1].add_constant(loop_.is_descending ? stride_ : -stride_);
+  }
+
+  Kernel& kernel_;
+  Loop& loop_;
+  int depth_;
+  std::int64_t stride_;
+  Array buffer_;
+  const SharedOptions& options_;
+  int threads_ = 1;
+  std::vector<Node*> nests_;
+};
+
+/// Puts a loop around another, whose value is the thread that runs each instance along one axis. Without such
+/// threads inside, it makes one trip.
+int wrap_in_threads(Kernel& kernel, int loop, int axis) {
+  const int depth = depth_of(kernel, loop);
+  Nodes inside{find_loop(kernel, loop)};
+  Loop wrapper = new_loop(kernel, fmt::format("thread_{}", kAxisNames[axis]));
+  std::vector<isl::pw_aff> threads;
+  for (const Placement& place : placements(inside)) {
+    const int level = depth_of_axis(place.loops, GridLevel::Thread, axis);
+    threads.push_back(constant_function(rank_of(place.statement->domain), 0));
+    if (level < 0) continue;
+    const Loop& shared = *place.loops[level];
+    threads.back() =
+        numbering_of(kernel, shared, depth + level).of(*place.statement).mod(shared.marks.grid.threads);
+    if (shared.marks.grid.threads > wrapper.marks.grid.threads) wrapper.marks.grid = shared.marks.grid;
+  }
+  auto thread = threads.begin();
+  for_each_statement(inside, [&](Statement& statement) {
+    statement.transform.insert(statement.transform.begin() + depth, *thread++);
+  });
+  wrapper.body = std::move(inside);
+  replace_loop(kernel, loop, {wrapper});
+  return wrapper.id;
+}
+
+/// Takes a wrapper from around the loop, and leaves it around each nest beside that.
+void unwrap(Kernel& kernel, int wrapper, int loop) {
+  const int depth = depth_of(kernel, wrapper);
+  const Loop around = find_loop(kernel, wrapper);
+  Nodes replacement;
+  for (const Node& node : around.body) {
+    Nodes own{node};
+    if (is_mapped(around) && !(node.loop() && node.loop()->id == loop)) {
+      Loop copy = without_body(around);
+      make_piece(kernel, copy);
+      copy.body = std::move(own);
+      replacement.emplace_back(std::move(copy));
+      continue;
+    }
+    for_each_statement(
+        own, [&](Statement& statement) { statement.transform.erase(statement.transform.begin() + depth); });
+    replacement.append_range(own);
+  }
+  replace_loop(kernel, wrapper, std::move(replacement));
+}
+
+/// A thread would not see what another stores to its own copy.
+void require_unshared(const Kernel& kernel, const Array& array, const std::vector<int>& wrappers) {
+  find_violations(
+      kernel, [&](const Dependence& dependence) { return dependence.from.array == array; },
+      [&](const Violation& violation) {
+        if (violation.depth < std::ssize(violation.source.loops) &&
+            std::ranges::contains(wrappers, violation.source.loops[violation.depth]->id))
+          throw explain(violation, "copy_to_registers");
+        return true;
+      });
+}
+
+/// Lets an innermost loop over consecutive elements move them in groups.
+void mark_wide_moves(Kernel& kernel, int statement) {
+  const std::vector<Placement> all = placements(kernel.body);
+  const Placement& place =
+      *std::ranges::find(all, statement, [](const Placement& own) { return own.statement->id; });
+  const std::int64_t lanes = kWidestMove / place.statement->accesses[0].array->element->type->bytes;
+  const Loop& row = *place.loops.back();
+  const int depth = static_cast<int>(place.loops.size()) - 1;
+  if (is_mapped(row) || row.body.size() > 1 || lanes < 2 || loop_stride(row, depth) > 1) return;
+  const auto count = numbering_of(kernel, row, depth).count;
+  if (!count || *count % lanes != 0) return;
+  const int id = row.id;
+  kernel = tile(kernel, {{id}}, {lanes}, {}).kernel;
+  find_loop(kernel, id).marks.lanes = static_cast<int>(lanes);
+}
+
+}  // namespace
+
+Transformed copy_to_shared(Kernel kernel, const std::string& what, const Selection& loop,
+                           const SharedOptions& options) {
+  Transformed result{std::move(kernel)};
+  for (const int piece : loop) {
+    require_inside_blocks(result.kernel, piece, "copy_to_shared");
+    const int around = outside_threads(result.kernel, piece);
+    sink_threads(result.kernel, around);
+    CopyOptions named = options.copy;
+    if (named.name.empty()) named.name = copy_name(result.kernel, around, what, "_shared");
+    named.fills_box = true;
+    Transformed copied = datacopy(std::move(result.kernel), what, {around}, named);
+    if (!copied.statements.empty()) result.loops.append_range(SharedCopy(copied, around, options).finish());
+    result.statements.append_range(copied.statements);
+    result.kernel = std::move(copied.kernel);
+  }
+  return result;
+}
+
+Transformed copy_to_registers(Kernel kernel, const std::string& what, const Selection& loop,
+                              CopyOptions options) {
+  Transformed result{std::move(kernel)};
+  if (options.name.empty()) options.name = copy_name(result.kernel, loop.front(), what, "_own");
+  for (const int piece : loop) {
+    require_inside_blocks(result.kernel, piece, "copy_to_registers");
+    if (is_over_blocks(find_loop(result.kernel, piece)))
+      throw Refusal("registers last for one block: name a loop inside the block loops");
+    const Array array = find_references(find_loop(result.kernel, piece), what).array;
+    std::vector<int> wrappers;
+    for (const int axis : {2, 1, 0})
+      wrappers.insert(wrappers.begin(), wrap_in_threads(result.kernel, piece, axis));
+    require_unshared(result.kernel, array, wrappers);
+    Transformed copied = datacopy(std::move(result.kernel), what, {wrappers.front()}, options);
+    result.kernel = std::move(copied.kernel);
+    for (const int wrapper : wrappers) unwrap(result.kernel, wrapper, piece);
+    derive_dependences(result.kernel, {array, result.kernel.arrays.back()});
+    for (const int statement : copied.statements) mark_wide_moves(result.kernel, statement);
+    result.loops.append_range(copied.loops);
+    result.statements.append_range(copied.statements);
+  }
+  return result;
+}
+
+}  // namespace floe
