@@ -145,14 +145,17 @@ struct Prefetch {
 };
 
 enum class GridLevel : std::uint8_t { None, Block, Thread };
-/// Stands for an axis where a loop has all of a block's threads, in the order of their numbers.
-inline constexpr int kAllAxes = 3;
+/// Two more axes of threads, for a copy that sees the block as rows of some other length.
+inline constexpr int kColumnAxis = 3;
+inline constexpr int kRowAxis = 4;
 
 /// A loop's place in a CUDA grid.
 struct GridMark {
   GridLevel level = GridLevel::None;
-  int axis = 0;     ///< From 0 for x.
-  int threads = 0;  ///< How many take its iterations in turn.
+  int axis = 0;  ///< From 0 for x.
+  int threads =
+      0;  ///< How many take its iterations in turn. For a copy's rows and columns, the row's length.
+  int resident = 0;  ///< If not 0, the blocks that a multiprocessor must have registers for.
 };
 
 /// How a loop's iterations are to run. Marks follow their loop through the model and into generated code.

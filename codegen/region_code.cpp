@@ -216,7 +216,8 @@ Stmt attempt_on_gpu(const Kernel& kernel, const cuda::Offload& offload, const Va
   const Expr test = test_expr(has_work.coalesce(), kernel.context, names_of(kernel.parameters));
   const Expr is_clear = unary("!", reference(obstacle));
   return if_then(equal(test, integer(1)) ? is_clear : binary("&&", is_clear, test),
-                 block({offload.preparation, evaluate(assign("=", reference(obstacle), offload.call))}));
+                 block({offload.preparation, evaluate(assign("=", reference(obstacle), offload.call)),
+                        offload.cleanup}));
 }
 
 Stmt offloaded(const Kernel& kernel, const cuda::Offload& offload, const PrintStyle& style,

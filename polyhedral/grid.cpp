@@ -24,7 +24,7 @@ void check_block_size(const Loop& launch) {
 }
 
 bool share_an_axis(const GridMark& a, const GridMark& b) {
-  return a.level == b.level && (a.axis == b.axis || a.axis == kAllAxes || b.axis == kAllAxes);
+  return a.level == b.level && (a.axis == b.axis || (a.axis < kColumnAxis) != (b.axis < kColumnAxis));
 }
 
 }  // namespace
@@ -52,7 +52,7 @@ BlockShape block_shape(const Loop& launch) {
   int least_total = 1;
   const auto widen = [&](const Loop& loop) {
     const GridMark& grid = loop.marks.grid;
-    int& threads = grid.axis == kAllAxes ? least_total : shape[grid.axis];
+    int& threads = grid.axis >= kColumnAxis ? least_total : shape[grid.axis];
     threads = std::max(threads, grid.threads);
   };
   widen(launch);

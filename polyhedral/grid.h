@@ -11,7 +11,7 @@ using BlockShape = std::array<int, 3>;
 
 inline constexpr int kWarp = 32;
 inline constexpr int kMostThreads = 1024;
-inline constexpr std::array<const char*, 4> kAxisNames{"x", "y", "z", "xyz"};
+inline constexpr std::array kAxisNames{"x", "y", "z", "column", "row"};
 
 [[nodiscard]] inline bool is_mapped(const Loop& loop) { return loop.marks.grid.level != GridLevel::None; }
 [[nodiscard]] inline bool is_over_blocks(const Loop& loop) {

@@ -136,9 +136,10 @@ struct Statement {
   bool is_source = true;   ///< Not made by Floe.
   Location location = {};
   std::vector<PendingSubscript> subscripts = {};  ///< Contraction's.
-  /// Code generation's: the x, y and z of the CUDA thread that runs an instance, or just its number in the
-  /// block. Empty if all threads run it, or the host does.
+  /// Code generation's: the x, y and z of the CUDA thread that runs an instance, or its column and row among
+  /// rows of `thread_row`. Empty if all threads run it, or the host does.
   std::vector<isl::pw_aff> thread = {};
+  int thread_row = 0;
 };
 
 struct Node;
@@ -228,6 +229,7 @@ struct Kernel {
   std::shared_ptr<const Nodes> extent_probe;
   std::shared_ptr<const Nodes> source_body;
   std::optional<ExtentPass> extent_pass;  ///< For the copies to and from a GPU.
+  std::vector<Array> constant_arrays;     ///< Those that a GPU reads from its constant memory.
   std::vector<FinalValue> final_values;
   Nodes body;
   std::vector<std::shared_ptr<const Dependence>> dependences;

@@ -11,7 +11,7 @@ namespace floe {
 namespace {
 
 Transformed run_cudaize(Kernel kernel, const Call& call) {
-  GridChoice choice{{}, {}, call.list<std::int64_t>("threads")};
+  GridChoice choice{{}, {}, call.list<std::int64_t>("threads"), call.count("resident")};
   for (const Value& loop : call.items("block"))
     choice.blocks.push_back(select_loops(call.kernel(), call.session().past, loop));
   for (const Value& loop : call.items("thread"))
@@ -43,7 +43,8 @@ std::vector<Command> cuda_commands() {
       {"cudaize",
        {options({{"block", Kind::Loop, Count::List},
                  {"thread", Kind::Loop, Count::List},
-                 {"threads", Kind::Integer, Count::List}})},
+                 {"threads", Kind::Integer, Count::List},
+                 {"resident", Kind::Integer}})},
        "maps loops to the blocks and threads of a CUDA grid, x first",
        checked(run_cudaize)},
       {"copy_to_shared",
@@ -56,6 +57,10 @@ std::vector<Command> cuda_commands() {
                  {"name", Kind::Text}})},
        "has a block's threads copy to shared memory what each iteration touches",
        checked(run_copy_to_shared)},
+      {"copy_to_constant",
+       {what},
+       "serves a small array that the region only reads from the GPU's constant memory",
+       checked([](Kernel k, const Call& c) { return copy_to_constant(std::move(k), c.text("what")); })},
       {"copy_to_registers",
        {what, loop, options({{"name", Kind::Text}})},
        "holds in each thread's registers what it touches during the whole loop",

@@ -11,6 +11,9 @@
 #include "ast/rewrite.h"
 #include "codegen/cuda/dialect.h"
 #include "polyhedral/extract/path.h"
+#include "polyhedral/footprint.h"
+#include "polyhedral/isl.h"
+#include "polyhedral/overlap.h"
 
 namespace floe::cuda {
 namespace {
@@ -54,6 +57,16 @@ std::vector<Expr> behind_each_member(const Kernel& kernel, const Expr& element) 
   return elements;
 }
 
+Array rows_behind(const Kernel& kernel, const Expr& origin) {
+  const auto found = std::ranges::find_if(kernel.arrays, [&](const Array& array) {
+    const Expr& element = array->element;
+    return array->row_rank == 1 && array->rank() == 2 && element->kind == ExprKind::Index &&
+           element->operands[0]->kind == ExprKind::Index && !table_behind(kernel, element) &&
+           equal(origin_of(element->operands[0]), origin);
+  });
+  return found == kernel.arrays.end() ? nullptr : *found;
+}
+
 Arguments::Arguments(const DeviceModel& model) : model_(model) {
   for_each_statement(model.kernel.body, [&](const Statement& statement) {
     for (const Access& access : statement.accesses)
@@ -66,6 +79,8 @@ Arguments::Arguments(const DeviceModel& model) : model_(model) {
     const bool is_flat = is_arithmetic(value->type) && value->type->bytes <= 8 &&
                          outermost_object(value)->operands.size() == 2 &&
                          outermost_object(value)->operands[0]->variable;
+    const Expr entry = parameter->type->element ? subscript(reference(parameter), integer(0)) : nullptr;
+    if (entry && rows_behind(model.kernel, entry)) std::ignore = pointer(entry, false);
     if (is_flat && !parameter->name.empty()) std::ignore = pointer(value, false);
     if (is_arithmetic(parameter->type) && parameter->type->bytes <= 8 && !parameter->name.empty() &&
         !changed_.contains(parameter))
@@ -92,14 +107,15 @@ Expr Arguments::relocated(const Expr& expr, bool is_target) {
     return element(expr, is_target);
   }
   std::vector<Expr> operands = expr->operands;
-  const bool may_store = is_store(expr) || (expr->kind == ExprKind::Unary && expr->text == "&" && is_target);
-  const bool is_lent = expr->callee && expr->callee->helper;
-  for (Expr& operand : operands)
-    operand = relocated(operand, (may_store || is_lent) && &operand == operands.data());
+  const bool may_store = is_store(expr) || (expr->kind == ExprKind::Unary && expr->text == "&");
+  for (Expr& operand : operands) operand = relocated(operand, may_store && &operand == operands.data());
   return with_operands(expr, std::move(operands));
 }
 
 Expr Arguments::element(const Expr& lvalue, bool is_target) {
+  if (lvalue->kind == ExprKind::Index && rows_behind(model_.kernel, origin_of(lvalue->operands[0])) &&
+      lvalue->operands[0]->kind == ExprKind::Index)
+    return subscript(element(lvalue->operands[0], is_target), relocated(lvalue->operands[1], false));
   const std::vector<Expr> members = behind_each_member(model_.kernel, lvalue);
   Expr base = pointer(members.empty() ? lvalue : members.back(), is_target);
   for (int k = static_cast<int>(members.size()) - 2; k >= 0; --k) {
@@ -142,10 +158,12 @@ Expr Arguments::units_in(const Expr& part, const Type& unit) {
   if (extent->kind == ExprKind::Integer && !is_named_constant(extent, region)) return integer(extent->value);
   if (std::ranges::contains(model_.scratch, root_variable(part), &ArrayNode::root))
     return relocated(type->extent, false);
-  if (std::ranges::contains(region.function.parameters, extent->variable) &&
-      !extent->variable->is_addressed && !changed_.contains(extent->variable) &&
-      !region.changed_before.contains(extent->variable))
-    return relocated(extent, false);
+  const auto may_change = [&](const Expr& own) {
+    if (!own->variable) return own->kind != ExprKind::Integer && !is_binary(own, {"+", "-", "*"});
+    return !std::ranges::contains(region.function.parameters, own->variable) || own->variable->is_addressed ||
+           changed_.contains(own->variable) || region.changed_before.contains(own->variable);
+  };
+  if (!contains(extent, may_change)) return relocated(extent, false);
   const Expr length =
       verbatim("(long)(sizeof($0) / sizeof($0[0]))", integer_type(8, true), {origin_of(part)});
   return by_value(length, root_variable(part)->name + "_row");
@@ -164,7 +182,8 @@ Expr Arguments::by_value(const Expr& value, const std::string& name) {
 Expr Arguments::pointer(const Expr& lvalue, bool is_target) {
   const Expr origin = origin_of(lvalue);
   const auto is_local = [&](const Expr& part) { return local_.contains(part->variable); };
-  if (contains(origin, is_local)) refuse_element(lvalue, "its rows lie behind pointers of their own");
+  if (contains(origin, is_local))
+    refuse_element(lvalue, "of rows behind pointers, only those of the form a[i][j] can be");
   auto argument = std::ranges::find_if(
       arguments_, [&](const Argument& known) { return known.is_pointer() && equal(known.source, origin); });
   if (argument == arguments_.end()) {
@@ -172,11 +191,35 @@ Expr Arguments::pointer(const Expr& lvalue, bool is_target) {
     for (std::size_t zero = 0; (zero = name.find("[0]")) != std::string::npos;) name.erase(zero, 3);
     const Type type = pointer_to(cuda_type(origin->type, lvalue->location));
     const bool is_scratch = std::ranges::contains(model_.scratch, root_variable(origin), &ArrayNode::root);
-    argument =
-        arguments_.insert(argument, {make_variable(identifier_from(name), type), origin, false, is_scratch});
+    argument = arguments_.insert(argument, {make_variable(identifier_from(name), type), origin, false,
+                                            is_scratch, constant_cells(origin)});
   }
   argument->is_written |= is_target;
   return reference(argument->variable);
+}
+
+std::int64_t Arguments::constant_cells(const Expr& origin) {
+  const Kernel& kernel = model_.kernel;
+  const auto chosen = std::ranges::find_if(
+      kernel.constant_arrays, [&](const Array& array) { return equal(origin_of(array->element), origin); });
+  if (chosen == kernel.constant_arrays.end()) return 0;
+  const Array& array = *chosen;
+  const isl::set cells = source_footprint(kernel, array).intersect_params(kernel.context);
+  const isl::set always = cells.project_out_all_params();
+  const auto offset_at = [&](const isl::set& cell) {
+    Expr element = array->element;
+    for (int k = 0; k < array->rank(); ++k)
+      element = substitute_index(element, array->subscripts[k], integer(cell.dim_max_val(k).num_si()));
+    return index_constant(offset_of(element, element->type));
+  };
+  if (has_declared_size(array) && array->root->type->bytes > 0 && array->element->kind == ExprKind::Index)
+    return array->root->type->bytes / origin->type->bytes;
+  const bool is_fixed =
+      !always.is_empty() && is_bounded(always) && always.intersect_params(cells.params()).is_subset(cells);
+  const auto last = is_fixed && offset_at(always.lexmin()) == 0 ? offset_at(always.lexmax()) : std::nullopt;
+  if (!last)
+    refuse_element(origin, "constant memory needs the same elements, from the first on, at every size");
+  return *last + 1;
 }
 
 std::vector<Argument> Arguments::all() const { return arguments_; }

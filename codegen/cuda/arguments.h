@@ -11,6 +11,8 @@ struct Argument {
   Expr source;        ///< The number, or the element 0, as the C side spells it.
   bool is_written = false;
   bool is_scratch = false;  ///< The launcher allocates it.
+  std::int64_t constant_cells =
+      0;  ///< The launcher copies so many to constant memory, where kernels read them.
 
   [[nodiscard]] bool is_pointer() const { return variable->type->kind == TypeKind::Pointer; }
 };
@@ -19,6 +21,9 @@ struct Argument {
 [[nodiscard]] Expr origin_of(const Expr& element);
 /// If the element lies behind a table of pointers that take turns: the same behind each of those.
 [[nodiscard]] std::vector<Expr> behind_each_member(const Kernel& kernel, const Expr& element);
+
+/// The array whose rows lie behind the pointers of the table that starts at `origin`; null if there is none.
+[[nodiscard]] Array rows_behind(const Kernel& kernel, const Expr& origin);
 
 class Arguments {
  public:
@@ -38,6 +43,7 @@ class Arguments {
   [[nodiscard]] Expr units_in(const Expr& part, const Type& unit);
   [[nodiscard]] Expr by_value(const Expr& value, const std::string& name);
   [[nodiscard]] Expr pointer(const Expr& lvalue, bool is_target);
+  [[nodiscard]] std::int64_t constant_cells(const Expr& origin);
 
   const DeviceModel& model_;
   std::set<Variable> changed_;  ///< The variables that the loops store to.

@@ -53,7 +53,8 @@ class SiteFinder {
 
   void search(const Stmt& stmt, double trips) {
     if (!mentions(stmt, array_) && stmt->kind != StmtKind::Declare) return;
-    if (stmt->variable && stmt->value && is_integer(stmt->variable->type))
+    if (stmt->variable && stmt->value && stmt->value->kind != ExprKind::Verbatim &&
+        is_integer(stmt->variable->type))
       for (Values& values : lanes_) values[stmt->variable] = value_in(stmt->value, values);
     if (stmt->kind == StmtKind::Range)
       trips *= stmt->marks.is_entered ? static_cast<double>(stmt->limit->value) : kUsualTrips;

@@ -13,12 +13,20 @@ namespace {
 
 constexpr const char* kSynchronise = "__syncthreads";
 
+/// Whatever such a loop has done lies before a barrier.
+bool ends_in_barrier(const Node& node) {
+  const Statement* last = node.loop() ? node.loop()->body.back().statement() : nullptr;
+  return last && last->thread.empty();
+}
+
 class BarrierPlacer {
  public:
   BarrierPlacer(Kernel& kernel, const Launch& launch) : kernel_(kernel), launch_(launch) {}
 
   /// `loop` is the one whose body the nodes are, unless they are the block's.
   void place(Nodes& nodes, int depth, const Loop* loop) {
+    for (Node& node : nodes)
+      if (node.loop()) place(node.loop()->body, depth + 1, node.loop());
     std::vector<std::size_t> before;  // The nodes that a barrier precedes.
     for (std::size_t second = 1; second < nodes.size(); ++second) {
       std::size_t first = before.empty() ? 0 : before.back();
@@ -28,8 +36,6 @@ class BarrierPlacer {
     if (loop && loop->marks.trips != 1 && has_open_carry(nodes, depth, *loop, before))
       before.push_back(nodes.size());
     const isl::set domain = before.empty() ? all_tuples(depth) : iterations(nodes, depth);
-    for (Node& node : nodes)
-      if (node.loop()) place(node.loop()->body, depth + 1, node.loop());
     for (auto position = before.rbegin(); position != before.rend(); ++position) {
       Statement barrier = statement_over(kernel_, domain, depth);
       barrier.body = barrier_code();
@@ -49,6 +55,7 @@ class BarrierPlacer {
 
   /// Within one iteration of `depth` loops and, with a `carrier`, from one of its iterations to a later one.
   bool must_wait(const Node& first, const Node& second, int depth, const Loop* carrier) const {
+    if (ends_in_barrier(first)) return false;
     const Nodes earlier{first};
     const Nodes later{second};
     for (const Placement& a : placements(earlier))

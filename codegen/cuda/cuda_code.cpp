@@ -22,9 +22,11 @@
 namespace floe::cuda {
 namespace {
 
+constexpr std::int64_t kMostConstantBytes = 1 << 16;
+
 constexpr const char* kKernel = R"(
-template <typename Index>
-static __global__ void __launch_bounds__({threads})
+{constants}template <typename Index>
+static __global__ void __launch_bounds__({bounds})
 {signature} {{
 {body}}}
 )";
@@ -59,6 +61,8 @@ struct Scope {
   }
 };
 
+std::string unqualified(const Type& type) { return type->element ? type->element->name + " *" : type->name; }
+
 /// A function of several regions has a number for each.
 std::string stem_of(const Kernel& kernel, const SourceFile& source) {
   const Function& function = kernel.region->function;
@@ -91,6 +95,13 @@ class CudaWriter {
     loops_ = host_loops(model_, kernels_, names_, arguments_);
     for (const Argument& argument : arguments_.all())
       if (!argument.is_scratch) given_.push_back(argument);
+    std::int64_t constant_bytes = 0;
+    for (const KernelCode& code : kernels_)
+      for (const Argument& argument : constants_of(code, arguments_))
+        constant_bytes += argument.constant_cells * argument.source->type->bytes;
+    if (constant_bytes > kMostConstantBytes)
+      throw Refusal(fmt::format("the kernels would need {} bytes of constant memory, but can have {}",
+                                constant_bytes, kMostConstantBytes));
   }
 
   [[nodiscard]] std::string text(std::set<std::string>& printed) const {
@@ -104,8 +115,8 @@ class CudaWriter {
     return all + launcher_text();
   }
 
-  /// The C side, which does nothing at sizes where the source does nothing.
-  [[nodiscard]] std::pair<Stmt, Expr> call() const {
+  /// The C side.
+  [[nodiscard]] Offload call() const {
     std::vector<Argument> pointers;
     std::vector<Expr> values;
     std::vector<std::string> types;
@@ -134,7 +145,7 @@ class CudaWriter {
                fmt::format("const char *{}_cuda({});", stem_, fmt::join(types, ", ")),
                {cells_type()->helper}});
     return {block({transfers.measuring, pointers.empty() ? nullptr : table}),
-            call_helper(launcher, text_type(), values, Effects::Unknown)};
+            call_helper(launcher, text_type(), values, Effects::Unknown), transfers.cleanup};
   }
 
  private:
@@ -143,6 +154,9 @@ class CudaWriter {
     const std::vector<Argument> all = arguments_.all();
     const auto argument = std::ranges::find(all, variable, &Argument::variable);
     if (argument == all.end() || !argument->is_pointer()) return declaration_to_c(named->type, named->name);
+    if (named->type->element->element)
+      return fmt::format("{}{} *const *{}", argument->is_written ? "" : "const ",
+                         named->type->element->element->name, named->name);
     // What other threads write may not be held in a register across a barrier.
     const bool is_sole_way = is_kernels && kernel_.aliases.empty() && !(has_barriers && argument->is_written);
     return fmt::format("{}{} *{}{}", argument->is_written ? "" : "const ", named->type->element->name,
@@ -154,16 +168,30 @@ class CudaWriter {
     return margin + llvm::join(lines, "\n" + margin);
   }
 
+  /// The kernel's body with its constant arrays, whose declarations it adds to `text`.
+  [[nodiscard]] Stmt with_constants_named(std::size_t number, std::string& text) const {
+    Substitution symbols;
+    for (const Argument& argument : constants_of(kernels_[number], arguments_)) {
+      const std::string name = constant_name(names_[number], argument);
+      const Type& type = argument.variable->type;
+      text += fmt::format("static __constant__ __align__(16) {} {}[{}];\n", type->element->name, name,
+                          argument.constant_cells);
+      symbols[argument.variable] = reference(make_variable(name, type));
+    }
+    return substitute(kernels_[number].body, symbols);
+  }
+
   [[nodiscard]] std::string kernel_text(std::size_t number) const {
     const KernelCode& kernel = kernels_[number];
+    const Launch& launch = model_.launches[number];
     const std::vector<Variable> parameters = parameters_of(kernel, arguments_);
     std::vector<Variable> declared = parameters;
     declared.append_range(kernel.shared);
-    const Scope scope(declared, kernel.body);
+    std::string constants;
+    const Scope scope(declared, with_constants_named(number, constants));
     PrintStyle style = style_;
     style.index_name = "Index";
-    std::vector<std::string> list{style_.helper_prefix +
-                                  (model_.launches[number].axes.empty() ? "origin" : "origin origin")};
+    std::vector<std::string> list{style_.helper_prefix + (launch.axes.empty() ? "origin" : "origin origin")};
     std::string body;
     for (std::size_t k = 0; k < declared.size(); ++k) {
       const Variable& named = scope.variables[k];
@@ -173,7 +201,9 @@ class CudaWriter {
         body += fmt::format("  __shared__ __align__(16) {};\n", declaration_to_c(named->type, named->name));
     }
     return fmt::format(
-        fmt::runtime(kKernel), fmt::arg("threads", threads_in(model_.launches[number].shape)),
+        fmt::runtime(kKernel), fmt::arg("constants", constants),
+        fmt::arg("bounds", fmt::format("{}{}", threads_in(launch.shape),
+                                       launch.resident ? fmt::format(", {}", launch.resident) : "")),
         fmt::arg("signature", wrapped_line(fmt::format("{}({})", names_[number], fmt::join(list, ", ")))),
         fmt::arg("body", body + to_c(scope.code, style)));
   }
@@ -190,7 +220,7 @@ class CudaWriter {
       on_device.push_back(mentions(scope.code, named) ? declaration : "[[maybe_unused]] " + declaration);
       if (!given_[k].is_pointer()) on_host.push_back(declaration);
       passed.push_back(given_[k].is_pointer()
-                           ? fmt::format("device.at<{}>({})", named->type->element->name, pointers++)
+                           ? fmt::format("device.at<{}>({})", unqualified(named->type->element), pointers++)
                            : named->name);
     }
     on_device.emplace_back("cudaStream_t stream");
@@ -225,8 +255,9 @@ class CudaWriter {
 Offload offload(const Kernel& kernel, const SourceFile& source, const PrintStyle& style,
                 std::set<std::string>& printed) {
   const CudaWriter writer(kernel, source, style);
-  const auto [preparation, call] = writer.call();
-  return {preparation, call, writer.text(printed)};
+  Offload result = writer.call();
+  result.text = writer.text(printed);
+  return result;
 }
 
 }  // namespace floe::cuda

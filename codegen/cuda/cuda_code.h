@@ -8,7 +8,8 @@ namespace floe::cuda {
 struct Offload {
   Stmt preparation;  ///< C that goes before the call.
   Expr call;         ///< It gives null, or why the original loops must run.
-  std::string text;  ///< For the CUDA file.
+  Stmt cleanup;
+  std::string text = {};  ///< For the CUDA file.
 };
 
 /// The whole pipeline from a kernel to CUDA. `printed` names the helpers that the CUDA file already has.

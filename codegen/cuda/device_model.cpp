@@ -55,6 +55,9 @@ class LaunchBuilder {
     });
     take_turns(nodes, depth, shape);
     Launch launch{0, depth, {}, shape};
+    for_each_loop(nodes, [&](const LoopPath& path) {
+      launch.resident = std::max(launch.resident, path.back()->marks.grid.resident);
+    });
     for (const int axis : {0, 1, 2})
       if (hoist_blocks(nodes, depth, axis)) launch.axes.insert(launch.axes.begin(), axis);
     for_each_statement(nodes, [&](Statement& statement) {
@@ -84,17 +87,21 @@ class LaunchBuilder {
 
   static void count_rounds(Loop& loop, int depth, const Numbering& numbering, const BlockShape& shape) {
     const int axis = loop.marks.grid.axis;
-    const int threads = axis == kAllAxes ? threads_in(shape) : loop.marks.grid.threads;
+    const int row = std::min(loop.marks.grid.threads, threads_in(shape));
+    const int threads = axis == kRowAxis ? threads_in(shape) / row : row;
     const std::int64_t rounds = numbering.count ? (*numbering.count - 1) / threads + 1 : 0;
     for_each_statement(loop.body, [&](Statement& statement) {
       const isl::pw_aff number = numbering.of(statement);
       const isl::pw_aff round =
           rounds == 1 ? constant_function(rank_of(statement.domain), 0) : number.scale_down(threads).floor();
-      if (axis == kAllAxes) statement.thread.resize(1);
-      statement.thread[axis == kAllAxes ? 0 : axis] = number.sub(round.scale(threads));
+      if (axis >= kColumnAxis) {
+        statement.thread.resize(2);
+        statement.thread_row = row;
+      }
+      statement.thread[axis % kColumnAxis] = number.sub(round.scale(threads));
       statement.transform[depth] = round;
     });
-    if (rounds != 1) loop.name = axis == kAllAxes ? "round" : loop.name + "_round";
+    if (rounds != 1) loop.name = (axis >= kColumnAxis ? kAxisNames[axis] : loop.name) + std::string("_round");
     loop.is_descending = false;
     loop.marks = {.parallel = true, .unroll = loop.marks.unroll, .trips = rounds};
   }
@@ -171,10 +178,9 @@ DeviceModel device_model(const Kernel& kernel) {
 }
 
 isl::pw_aff thread_number(const Statement& statement, const BlockShape& shape) {
-  isl::pw_aff number = statement.thread.back();
-  for (std::size_t axis = statement.thread.size() - 1; axis-- > 0;)
-    number = number.scale(shape[axis]).add(statement.thread[axis]);
-  return number;
+  const std::vector<isl::pw_aff>& thread = statement.thread;
+  if (statement.thread_row > 0) return thread[1].scale(statement.thread_row).add(thread[0]);
+  return thread[2].scale(shape[1]).add(thread[1]).scale(shape[0]).add(thread[0]);
 }
 
 std::optional<isl::map> meetings(const Kernel& kernel, const Statement& a, const Access& x,

@@ -14,6 +14,7 @@ struct Launch {
   int depth = 0;          ///< Of that loop, which is the number of the host's.
   std::vector<int> axes;  ///< Of the loops over blocks, outermost first.
   BlockShape shape{1, 1, 1};
+  int resident = 0;  ///< See GridMark.
   std::vector<Array> shared = {};
 
   /// The number of loops around what one block runs.

@@ -24,7 +24,8 @@ constexpr const char* kTakenNames =
     "reinterpret_cast requires static_assert static_cast template this thread_local throw true try typeid "
     "typename using virtual wchar_t xor xor_eq std blockDim blockIdx gridDim threadIdx warpSize dim3 Index "
     "origin "
-    "stream cells device status int64_t uint64_t errno stdin stdout stderr linux unix EOF NAN NULL INFINITY "
+    "turn stream cells device status int64_t uint64_t errno stdin stdout stderr linux unix EOF NAN NULL "
+    "INFINITY "
     "BUFSIZ M_E M_PI";
 
 [[noreturn]] void refuse_on_device(const std::string& what, const Location& location) {

@@ -83,6 +83,19 @@ class Extremes {
   }
 };
 
+/// `value op bound`, where op is `<` or `>=`. As v < floor(x / d) + c is d (v - c + 1) <= x, no quotient is
+/// left.
+Expr compared(const std::string& op, const Expr& value, const Expr& bound) {
+  const Expr quotient = is_binary(bound, {"+", "-"}) ? bound->operands[0] : bound;
+  const auto offset = index_constant(index_subtract(bound, quotient));
+  const bool divides =
+      is_binary(quotient, {"/"}) || (quotient->callee && quotient->callee->name == "floe_floor_div");
+  if (!divides || !offset || (op != "<" && op != ">=")) return index_binary(op, value, bound);
+  return index_binary(op == "<" ? "<=" : ">",
+                      index_multiply(quotient->operands[1], index_add(value, 1 - *offset)),
+                      quotient->operands[0]);
+}
+
 struct Trips {
   Expr first;
   std::int64_t count = 0;
@@ -159,9 +172,9 @@ class LoopFixer {
     const bool rises = loop->step > 0;
     for (const Expr& start : rises ? max_operands(loop->value) : min_operands(loop->value))
       if (index_constant(index_subtract(start, trips->first)) != 0)
-        tests.push_back(index_binary(rises ? ">=" : "<=", value, start));
+        tests.push_back(compared(rises ? ">=" : "<=", value, start));
     for (const Expr& limit : rises ? min_operands(loop->limit) : max_operands(loop->limit))
-      tests.push_back(index_binary(rises ? "<" : ">", value, limit));
+      tests.push_back(compared(rises ? "<" : ">", value, limit));
     std::erase_if(tests, [&](const Expr& test) { return equal(own.always(test), integer(1)); });
     StmtNode node = *range(counter, integer(0), integer(trips->count), 1,
                            under_tests(tests, substitute_index(loop->children[0], loop->variable, value)));

@@ -29,6 +29,20 @@ Expr axis_of(const std::optional<BlockRange>& range, const Kernel& kernel,
                   {spelt(range->first), spelt(range->last), integer(range->step)});
 }
 
+/// Each kernel has its own constant arrays, which one caller at a time may fill and use.
+Stmt fill_constants(const KernelCode& code, const std::string& name, const Arguments& arguments) {
+  std::vector<Stmt> copies;
+  for (const Argument& argument : constants_of(code, arguments)) {
+    const Expr symbol = constant(constant_name(name, argument), void_type());
+    copies.push_back(evaluate(
+        call_runtime("floe_fill_constant", void_type(), {symbol, reference(argument.variable), stream()})));
+  }
+  return copies.empty()
+             ? nullptr
+             : block({evaluate(verbatim("const floe_constant_turn turn($0)", int_type(), {stream()})),
+                      block(copies)});
+}
+
 /// The statement that stands for a launch among the host's loops.
 Statement launch_statement(Kernel& kernel, const Launch& launch, const KernelCode& code,
                            const std::string& name, const Arguments& arguments) {
@@ -49,7 +63,10 @@ Statement launch_statement(Kernel& kernel, const Launch& launch, const KernelCod
   Substitution counters;
   for (int depth = 0; depth < launch.depth; ++depth)
     counters[code.host_counters[depth]] = reference(statement.counters[depth]);
-  statement.body = substitute(evaluate(call_runtime("floe_launch", void_type(), operands)), counters);
+  statement.body =
+      block({fill_constants(code, name, arguments),
+             substitute(evaluate(call_runtime("floe_launch", void_type(), operands)), counters)});
+  if (statement.body->children.size() > 1) statement.body = section(Role::Whole, statement.body);
   return statement;
 }
 
@@ -104,9 +121,22 @@ Stmt scratch_memory(const DeviceModel& model, const Arguments& arguments) {
 
 }  // namespace
 
+std::vector<Argument> constants_of(const KernelCode& kernel, const Arguments& arguments) {
+  std::vector<Argument> all = arguments.all();
+  std::erase_if(all, [&](const Argument& argument) {
+    return argument.constant_cells == 0 || !mentions(kernel.body, argument.variable);
+  });
+  return all;
+}
+
+std::string constant_name(const std::string& kernel, const Argument& argument) {
+  return kernel + "_" + argument.variable->name;
+}
+
 std::vector<Variable> parameters_of(const KernelCode& kernel, const Arguments& arguments) {
   std::vector<Variable> parameters;
-  for (const Argument& argument : arguments.all()) parameters.push_back(argument.variable);
+  for (const Argument& argument : arguments.all())
+    if (argument.constant_cells == 0) parameters.push_back(argument.variable);
   parameters.append_range(kernel.host_counters);
   std::erase_if(parameters, [&](const Variable& parameter) { return !mentions(kernel.body, parameter); });
   return parameters;

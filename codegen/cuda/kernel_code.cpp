@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <span>
 #include <utility>
 
@@ -17,6 +18,7 @@
 #include "codegen/cuda/widths.h"
 #include "codegen/scan.h"
 #include "codegen/tidy.h"
+#include "polyhedral/inspector.h"
 #include "polyhedral/isl.h"
 #include "polyhedral/isl_expr.h"
 
@@ -25,6 +27,19 @@ namespace {
 
 /// More would not fit the memory that all resident threads need together.
 constexpr std::int64_t kMostPrivateBytes = 16 * 1024;
+
+constexpr std::int64_t kMostNumberedTrips = 16;
+
+/// Index arithmetic does not see through `const`.
+Expr index_reference(const Variable& constant) {
+  return make_expr({.kind = ExprKind::Variable, .type = index_type(), .variable = constant});
+}
+
+/// The branches of a shortcut differ only for vectors.
+Stmt without_shortcuts(const Stmt& code) {
+  return block({rewrite_stmts(
+      code, [](const Stmt& stmt) { return stmt->text == kShortcut ? stmt->children[1] : stmt; })});
+}
 
 void keep_only(Nodes& nodes, std::span<const int> path) {
   std::erase_if(nodes, [&](const Node& node) { return !node.loop() || node.loop()->id != path.front(); });
@@ -57,16 +72,22 @@ class KernelWriter {
     for (const Loop* loop : path_to(view_, launch.loop)) path_.push_back(loop->id);
     keep_only(view_.body, path_);
     for (int depth = 0; depth < launch.depth; ++depth) fix_host_loop(find_loop(view_, path_[depth]), depth);
+    const isl::set reached = iterations(path_to(model.kernel, launch.loop).back()->body, launch.depth);
+    if (reached.n_basic_set() == 1)
+      view_.context =
+          view_.context.intersect(tuple_map(0, hosts_).intersect_range(reached).domain().params());
     const Loop* blocks = &find_loop(view_, launch.loop);
     for (int level = 0; level < std::ssize(launch.axes); ++level) {
       blocks = blocks->body.front().loop();
       fix_block(model, blocks->name, launch.depth + 1 + level, launch.axes[level]);
     }
     fix_thread();
+    number_trips(view_.body, 0);
   }
 
   KernelCode write(Arguments& arguments) && {
-    Stmt code = without_unread_variables(with_tests_hoisted(substitute(scan(view_), renamed_)));
+    Stmt code =
+        without_unread_variables(with_tests_hoisted(substitute(without_shortcuts(scan(view_)), renamed_)));
     require_small_arrays(code);
     code = arguments.relocated(with_calls_resolved(code), own_variables());
     code = with_wide_moves(with_fixed_loops(code, threads_), memories(arguments));
@@ -74,7 +95,7 @@ class KernelWriter {
     const auto [declarations, body] = with_shared_arrays(code);
     code = with_wide_values(with_cuda_types(with_initialisers(body)));
     choose_width(code, arguments);
-    result_.body = block({definitions(code), with_unroll_pragmas(code)});
+    result_.body = with_positions(with_unroll_pragmas(code));
     result_.shared = declarations;
     return std::move(result_);
   }
@@ -86,7 +107,7 @@ class KernelWriter {
     view_.parameters.push_back({hidden, nullptr, all_parameters()});
     const Variable variable = make_variable(name, with_const(index_type(), true));
     positions_.push_back({variable, value, magnitude});
-    renamed_[hidden] = make_expr({.kind = ExprKind::Variable, .type = index_type(), .variable = variable});
+    renamed_[hidden] = index_reference(variable);
     return hidden->name;
   }
 
@@ -141,29 +162,63 @@ class KernelWriter {
     view_.context = view_.context.intersect(tuple_map(0, own).intersect_range(launched).domain().params());
   }
 
+  /// A coordinate of the thread, from 0 to before `count`.
+  isl::pw_aff add_coordinate(const std::string& name, const Expr& value, int count) {
+    const isl::pw_aff thread = parameter_function(0, add_position(name, value, integer(kMostThreads)));
+    threads_.push_back(positions_.back().variable);
+    view_.context = view_.context.intersect(thread.ge_set(constant_function(0, 0))
+                                                .intersect(thread.lt_set(constant_function(0, count)))
+                                                .params());
+    return count == 1 ? constant_function(0, 0) : thread;
+  }
+
+  /// isl gets a copy's columns and rows as parameters of their own. As quotients they would spoil its
+  /// subscripts.
+  std::vector<isl::pw_aff> columns_and_rows(int length) {
+    const BlockShape& shape = launch_.shape;
+    Expr number = integer(0);
+    for (const int axis : {2, 1, 0})
+      if (shape[axis] > 1)
+        number = index_add(index_multiply(number, integer(shape[axis])), index_reference(threads_[axis]));
+    const isl::pw_aff column = add_coordinate("column", index_binary("%", number, integer(length)), length);
+    return {column, add_coordinate("row", index_binary("/", number, integer(length)),
+                                   (threads_in(shape) - 1) / length + 1)};
+  }
+
   void fix_thread() {
-    Statement own{.domain = all_tuples(0)};
-    for (int axis = 0; axis < 3; ++axis) {
-      const int count = launch_.shape[axis];
-      const std::string parameter = add_position(
+    std::map<int, std::vector<isl::pw_aff>> coordinates;  // By the length of a row of threads.
+    for (const int axis : {0, 1, 2})
+      coordinates[0].push_back(add_coordinate(
           fmt::format("t{}", kAxisNames[axis]),
-          verbatim(fmt::format("threadIdx.{}", kAxisNames[axis]), index_type(), {}), integer(count));
-      threads_.push_back(positions_.back().variable);
-      const isl::pw_aff& thread =
-          own.thread.emplace_back(count == 1 ? constant_function(0, 0) : parameter_function(0, parameter));
-      view_.context = view_.context.intersect(thread.ge_set(constant_function(0, 0))
-                                                  .intersect(thread.lt_set(constant_function(0, count)))
-                                                  .params());
-    }
+          verbatim(fmt::format("threadIdx.{}", kAxisNames[axis]), index_type(), {}), launch_.shape[axis]));
+    if (launch_.shape[2] == 1) coordinates[launch_.shape[0]] = coordinates[0];
     restrict_to([&](const Statement& statement) {
-      const int rank = rank_of(statement.domain);
-      if (statement.thread.size() == 1)
-        return statement.thread[0].eq_set(extended(thread_number(own, launch_.shape), rank));
-      isl::set mine = all_tuples(rank);
+      const auto [own, is_new] = coordinates.try_emplace(statement.thread_row);
+      if (is_new) own->second = columns_and_rows(statement.thread_row);
+      isl::set mine = all_tuples(rank_of(statement.domain));
       for (std::size_t axis = 0; axis < statement.thread.size(); ++axis)
-        mine = mine.intersect(statement.thread[axis].eq_set(extended(own.thread[axis], rank)));
+        mine = mine.intersect(statement.thread[axis].eq_set(extended(own->second[axis], rank_of(mine))));
       return mine;
     });
+  }
+
+  /// A short loop with a stride counts its trips instead, so that it can be unrolled with constant
+  /// subscripts.
+  void number_trips(Nodes& nodes, int depth) {
+    for (Node& node : nodes) {
+      Loop* loop = node.loop();
+      if (!loop) continue;
+      const auto is_everyones = [](const Placement& place) { return place.statement->thread.empty(); };
+      const bool is_candidate =
+          depth >= launch_.body_depth() && loop->marks.trips == 0 && !loop->depends_on_data() &&
+          std::ranges::none_of(placements(loop->body), is_everyones) && loop_stride(*loop, depth) > 1;
+      const auto numbering = is_candidate ? std::optional(numbering_of(view_, *loop, depth)) : std::nullopt;
+      number_trips(loop->body, depth + 1);
+      if (!numbering || numbering->count.value_or(INT32_MAX) > kMostNumberedTrips) continue;
+      for_each_statement(
+          loop->body, [&](Statement& statement) { statement.transform[depth] = numbering->of(statement); });
+      loop->marks.trips = numbering->count.value_or(0);
+    }
   }
 
   [[nodiscard]] std::set<Variable> own_variables() const {
@@ -193,7 +248,8 @@ class KernelWriter {
     for (const Array& array : launch_.shared) {
       Type type = array->root->type;
       if (array->expanded_rank > 1 && array->rank() == array->expanded_rank && !array->device.keeps_padding)
-        type = with_padding(type, best_padding(code, array->root, threads_, launch_.shape, room));
+        type = with_padding(type,
+                            best_padding(with_positions(code), array->root, threads_, launch_.shape, room));
       room -= type->bytes - array->root->type->bytes;
       padded[array->root] = reference(arrays.emplace_back(make_variable(array->name, cuda_type(type))));
     }
@@ -212,11 +268,10 @@ class KernelWriter {
     result_.sizes = std::move(sizes);
   }
 
-  [[nodiscard]] Stmt definitions(const Stmt& code) const {
-    std::vector<Stmt> all;
-    for (const Position& position : positions_)
-      if (mentions(code, position.variable)) all.push_back(declare(position.variable, position.value));
-    return block(all);
+  [[nodiscard]] Stmt with_positions(Stmt code) const {
+    for (const Position& position : positions_ | std::views::reverse)
+      if (mentions(code, position.variable)) code = block({declare(position.variable, position.value), code});
+    return code;
   }
 
   const Launch& launch_;

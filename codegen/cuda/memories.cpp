@@ -21,7 +21,12 @@ bool is_private(DeviceModel& model, const Array& array) {
   const auto is_hosts = [&](const Placement& place) {
     return place.statement->thread.empty() && uses_it(*place.statement);
   };
-  if (array->device.is_shared || std::ranges::any_of(placements(model.kernel.body), is_hosts)) return false;
+  std::set<int> numberings;  // A thread's own storage is contracted in terms of just one.
+  for (const Placement& place : placements(model.kernel.body))
+    if (uses_it(*place.statement)) numberings.insert(place.statement->thread_row);
+  if (array->device.is_shared || numberings.size() > 1 ||
+      std::ranges::any_of(placements(model.kernel.body), is_hosts))
+    return false;
   isl::set taken = isl::set::empty(tuple_space(array->expanded_rank));
   for (const Launch& launch : model.launches) {
     isl::map owners = isl::map::empty(all_pairs(array->expanded_rank, launch.body_depth() + 1).space());

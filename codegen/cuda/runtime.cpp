@@ -146,6 +146,18 @@ template <typename T> struct floe_scratch {
   T *data = nullptr;
   cudaStream_t stream;
 };)"}},
+    {"floe_fill_constant", {{}, R"(#include <mutex>
+// All callers share the constant memory, so each waits for its kernel before the next may fill it.
+struct floe_constant_turn {
+  explicit floe_constant_turn(cudaStream_t queue) : stream(queue) {}
+  ~floe_constant_turn() { (void)cudaStreamSynchronize(stream); }
+  static inline std::mutex mutex;
+  std::lock_guard<std::mutex> lock{mutex};
+  cudaStream_t stream;
+};
+template <typename T, size_t N> void floe_fill_constant(T (&symbol)[N], const T *cells, cudaStream_t stream) {
+  floe_check(cudaMemcpyToSymbolAsync(symbol, cells, sizeof symbol, 0, cudaMemcpyDeviceToDevice, stream));
+})"}},
     {"floe_fetch", {{}, R"(// For the tests of the host's loops, which wait for the device.
 template <typename T> T floe_fetch(const T *cell, cudaStream_t stream) {
   T value;
@@ -169,7 +181,15 @@ template <typename T> T floe_exchange(T *cell, std::common_type_t<T> value, cuda
      {{"floe_cells"}, R"(// The host's arrays on the device. Those that overlap share their memory there too.
 class floe_mirror {
  public:
-  floe_mirror(const floe_cells *all, int count) : cells(all), shifts(count) {}
+  floe_mirror(const floe_cells *all, int count) : cells(all, all + count) {
+    for (int k = 0; k < count; k++) {
+      if (all[k].width_ >= 0 || all[k].all_.begin_ >= all[k].all_.end_) continue;
+      if (!all[k].each_) throw cudaErrorMemoryAllocation;
+      cells[k].rows_ = (all[k].all_.end_ - all[k].all_.begin_) / sizeof(void *);
+      cells.insert(cells.end(), all[k].each_, all[k].each_ + cells[k].rows_);
+    }
+    shifts.resize(cells.size());
+  }
   floe_mirror(const floe_mirror &) = delete;
   ~floe_mirror() { for (void *block : blocks) (void)cudaFree(block); }
   template <typename T> T *at(int k) const { return (T *)((long)cells[k].origin_ + shifts[k]); }
@@ -193,6 +213,14 @@ class floe_mirror {
       if (in.begin_ < in.end_)
         floe_check(cudaMemcpy((void *)(in.begin_ + shifts[k]), (void *)in.begin_, in.end_ - in.begin_, cudaMemcpyHostToDevice));
     }
+    for (long k = (long)cells.size() - 1, end = k + 1; k >= 0; k--) {
+      if (cells[k].width_ >= 0 || cells[k].rows_ == 0) continue;
+      std::vector<void *> table(cells[k].rows_);
+      end -= cells[k].rows_;
+      for (size_t row = 0; row < table.size(); row++) table[row] = at<void>(end + row);
+      floe_check(cudaMemcpy((void *)(cells[k].all_.begin_ + shifts[k]), table.data(), table.size() * sizeof(void *),
+                            cudaMemcpyHostToDevice));
+    }
   }
 
   void download(bool &has_written) const {
@@ -211,8 +239,8 @@ class floe_mirror {
   }
 
  private:
-  const floe_cells *cells;
-  std::vector<long> shifts;
+  std::vector<floe_cells> cells;  // Those given, then the rows of each table.
+  std::vector<long> shifts;       // From the host's addresses to the device's.
   std::vector<void *> blocks;
 };
 
@@ -282,8 +310,14 @@ Type cells_type() {
   static const auto kCells = std::make_shared<const Helper>(Helper{
       "floe_cells",
       R"(// What the loops touch of an array, what must go to the device, and what must come back. With a width, that
-// is only so many bytes of `rows_` rows that lie `pitch_` apart, in planes that lie `plane_` apart.
-typedef struct { const void *origin_; floe_span all_, in_, out_; long width_, rows_, pitch_, plane_; } floe_cells;)",
+// is only so many bytes of `rows_` rows that lie `pitch_` apart, in planes that lie `plane_` apart. A width of -1
+// marks a table of pointers to rows, and `each_` then describes those.
+typedef struct floe_cells {
+  const void *origin_;
+  floe_span all_, in_, out_;
+  long width_, rows_, pitch_, plane_;
+  const struct floe_cells *each_;
+} floe_cells;)",
       {span_type()->helper}});
   static const auto kType = std::make_shared<const TypeNode>(
       TypeNode{.kind = TypeKind::Record, .name = kCells->name, .helper = kCells});

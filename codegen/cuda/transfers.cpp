@@ -52,6 +52,24 @@ Expr joined(const Expr& a, const Expr& b) {
   return !a || !b ? (a ? a : b) : equal(a, b) ? a : span_hull(a, b);
 }
 
+/// A `floe_cells`. That of a table of rows has the width -1, and one more for each row.
+Expr initialiser(const Expr& origin, Spans spans, const Expr& each = integer(0)) {
+  std::vector<Expr> fields{unary("&", origin)};
+  for (const Expr& span : {spans.all, spans.in, spans.out}) fields.push_back(span ? span : empty_span());
+  spans.box.resize(4, integer(0));
+  fields.append_range(spans.box);
+  fields.push_back(each);
+  return verbatim("{$0, $1, $2, $3, $4, $5, $6, $7, $8}", cells_type(), fields);
+}
+
+[[noreturn]] void refuse_unknown_extent(const Array& array) {
+  Refusal refusal(
+      fmt::format("Floe cannot tell in advance which elements of {} to copy to the GPU", array->name));
+  refusal.help =
+      "its subscripts, and the tests around them, may only depend on data that the region leaves unchanged";
+  throw Refusal(refusal);
+}
+
 bool is_surely_written(const Access& access) {
   return access.surely_writes && access.is_affine && access.is_certain;
 }
@@ -73,6 +91,7 @@ class TransferPlanner {
   explicit TransferPlanner(const Kernel& kernel) : kernel_(kernel), source_(source_kernel(kernel)) {}
 
   Expr cells_of(const Argument& pointer) {
+    if (const Array rows = rows_behind(kernel_, pointer.source)) return table_cells(rows, pointer.source);
     const Variable root = root_variable(pointer.source);
     Spans spans;
     if (kernel_.inspector && std::ranges::contains(kernel_.inspector->results, root))
@@ -85,12 +104,10 @@ class TransferPlanner {
                spans.out ? std::vector<Expr>{} : own.box};
       if (own.out && spans.out != own.out) spans.in = spans.all;
     }
-    std::vector<Expr> fields{unary("&", pointer.source)};
-    for (const Expr& span : {spans.all, spans.in, spans.out}) fields.push_back(span ? span : empty_span());
-    spans.box.resize(4, integer(0));
-    fields.append_range(spans.box);
-    return verbatim("{$0, $1, $2, $3, $4, $5, $6, $7}", cells_type(), fields);
+    return initialiser(pointer.source, spans);
   }
+
+  [[nodiscard]] Stmt cleanup() const { return block(cleanup_); }
 
   [[nodiscard]] Stmt measuring() const {
     std::vector<Stmt> code;
@@ -124,6 +141,46 @@ class TransferPlanner {
       }
     }
     return portions;
+  }
+
+  /// Each row goes in from its first to its last cell that is touched.
+  Expr table_cells(const Array& array, const Expr& origin) {
+    const Portion whole{array, array, all_tuples(2)};
+    const isl::map cells = as_relation(touched(whole, {}), 1);
+    if (!is_bounded(as_tuples(cells))) refuse_unknown_extent(array);
+    if (cells.is_empty()) return initialiser(origin, {});
+    const IslNames names = names_of(kernel_.parameters);
+    const isl::map rows = as_relation(cells.domain(), 0);
+    const Expr first = value_expr(least_output(rows, 0), names);
+    const Expr end = conditional(test_expr(rows.domain().params(), kernel_.context, names),
+                                 value_expr(greatest_output(rows, 0).add_constant(1), names), first);
+    const Variable& row = array->subscripts[0];
+    const auto span = [&](const isl::map& some) -> Expr {
+      if (some.is_empty()) return nullptr;
+      return conditional(test_expr(some.domain(), cells.domain(), names, {row}),
+                         span_of_cells(kernel_, array, some), empty_span());
+    };
+    const Expr list =
+        reference(make_variable(identifier_from(array->name) + "_rows", pointer_to(cells_type())));
+    const Expr count = index_subtract(end, first);
+    const Expr in = span_of_cells(kernel_, array, cells);
+    const Expr own = initialiser(
+        origin_of(array->element),
+        {in, in, span(as_relation(touched(whole, [](const Access& access) { return access.writes; }), 1))});
+    const Stmt fill = evaluate(assign("=", subscript(list, index_subtract(reference(row), first)),
+                                      verbatim("(floe_cells)" + own->text, own->type, own->operands)));
+    const isl::set all_rows = all_tuples(1).intersect_params(kernel_.context);
+    named_.push_back(declare(list->variable, verbatim("__builtin_calloc($0, sizeof(floe_cells))", list->type,
+                                                      {index_add(count, 1)})));
+    named_.push_back(if_then(
+        list, range(row, first, end, 1, if_then(test_expr(cells.domain(), all_rows, names, {row}), fill))));
+    cleanup_.push_back(evaluate(verbatim("__builtin_free($0)", void_type(), {list})));
+    const auto entry = [&](const Expr& number) {
+      return substitute_index(array->element->operands[0], row, number);
+    };
+    const Expr table = conditional(index_binary(">", count, integer(0)),
+                                   span_between(entry(first), entry(index_add(end, -1))), empty_span());
+    return initialiser(origin, {table, nullptr, nullptr, {integer(-1)}}, list);
   }
 
   [[nodiscard]] isl::set touched(const Portion& portion, const AccessFilter& chosen) const {
@@ -174,11 +231,7 @@ class TransferPlanner {
       return reference(array->span);
     }
     if (!is_irregular) return nullptr;
-    Refusal refusal(
-        fmt::format("Floe cannot tell in advance which elements of {} to copy to the GPU", array->name));
-    refusal.help =
-        "its subscripts, and the tests around them, may only depend on data that the region leaves unchanged";
-    throw Refusal(refusal);
+    refuse_unknown_extent(array);
   }
 
   Spans spans_of(const Portion& portion) {
@@ -277,6 +330,7 @@ class TransferPlanner {
   Kernel source_;
   std::set<Array> probed_;
   std::vector<Stmt> named_;
+  std::vector<Stmt> cleanup_;
 };
 
 }  // namespace
@@ -285,7 +339,7 @@ Transfers transfers_for(const Kernel& kernel, const std::vector<Argument>& point
   TransferPlanner planner(kernel);
   std::vector<Expr> cells;
   for (const Argument& pointer : pointers) cells.push_back(planner.cells_of(pointer));
-  return {planner.measuring(), std::move(cells)};
+  return {planner.measuring(), std::move(cells), planner.cleanup()};
 }
 
 }  // namespace floe::cuda

@@ -6,6 +6,7 @@ namespace floe::cuda {
 struct Transfers {
   Stmt measuring;  ///< C that finds what the values below need.
   std::vector<Expr> cells;
+  Stmt cleanup;
 };
 
 /// A `floe_cells` for each pointer. What the loops may read before they write it goes in. What they write

@@ -118,8 +118,7 @@ class Reducer {
   [[nodiscard]] int shuffle_width(const Statement& statement, const isl::map& without_x) const {
     const int row = launch_.shape[0];
     const bool is_regular = row % kWarp == 0 || std::has_single_bit(static_cast<unsigned>(row));
-    return statement.thread.size() > 1 && is_regular && without_x.is_single_valued() ? std::min(row, kWarp)
-                                                                                     : 1;
+    return statement.thread_row == 0 && is_regular && without_x.is_single_valued() ? std::min(row, kWarp) : 1;
   }
 
   void add_partial(const Statement& statement, Access& update, isl::map target, bool is_converged,
@@ -141,6 +140,7 @@ class Reducer {
         make_temporary(kernel_, identifier_from(update.array->name) + "_partial", type, rank);
     Statement clear = statement_over(kernel_, target.domain(), depth);
     clear.thread = coordinates(rank, depth, rank - depth);
+    clear.thread_row = statement.thread_row;
     clear.accesses = {{.array = partial,
                        .lvalue = partial->element,
                        .cells = all_tuples(rank).identity(),

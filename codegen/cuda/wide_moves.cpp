@@ -54,7 +54,7 @@ class MoveWidener {
       if (!can_move(touch)) continue;
       const Expr pack =
           reference(make_variable(root_variable(touch.element)->name + "_pack", pack_type(touch.element)));
-      const std::string arguments = fmt::format("<{}{}>", lanes_, is_shared(touch.element) ? ", true" : "");
+      const std::string arguments = fmt::format("<{}{}>", lanes_, is_shared(touch.element) ? ",true" : "");
       const Expr address = unary("&", first_of(touch.element));
       loads.push_back(declare(
           pack->variable, touch.is_read
@@ -114,7 +114,7 @@ class MoveWidener {
 
   [[nodiscard]] Type pack_type(const Expr& element) const {
     const std::string name =
-        fmt::format("floe_pack<{}, {}>", cuda_type(with_const(element->type, false))->name, lanes_);
+        fmt::format("floe_pack<{},{}>", cuda_type(with_const(element->type, false))->name, lanes_);
     return std::make_shared<const TypeNode>(
         TypeNode{.kind = TypeKind::Record, .name = name, .helper = runtime(name)});
   }

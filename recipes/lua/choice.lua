@@ -135,7 +135,19 @@ local function share_rows(row, schedule)
   try(parallel, row, {schedule = schedule or "balanced"})
 end
 
+-- Eight warps.
+local THREADS_IN_BLOCK = 256
+
+---Gives each row a thread of a GPU. Neighbouring threads take the rows of a slice, whose entries are neighbours.
+---@param outer userdata
+---@param height? integer The rows in each of its iterations.
+local function map_rows(outer, height)
+  local blocks = tile({outer}, {math.max(1, THREADS_IN_BLOCK // (height or 1))})
+  cudaize{block = {blocks}, thread = height and {loops(outer)[1], outer} or {outer}}
+end
+
 ---@class FormatOptions
+---@field cuda? boolean Maps the rows to a GPU.
 ---@field loop? Loop The matrix to convert, where the region has several.
 ---@field parallel? boolean False to leave threads to the recipe.
 ---@field never_fails? boolean The layout needs no fallback.
@@ -144,8 +156,8 @@ end
 ---`choose` has a next alternative.
 ---@param name string
 ---@param options FormatOptions
----@param lay_out fun(row: userdata, entry: userdata): userdata, string? Gives the new loop over rows, and
----its schedule.
+---@param lay_out fun(row: userdata, entry: userdata): userdata, string?, integer? Gives the new loop over rows,
+---its schedule, and the height of its slices.
 ---@return userdata?
 local function sparse_format(name, options, lay_out)
   local made
@@ -155,8 +167,12 @@ local function sparse_format(name, options, lay_out)
       error(("%s: loop %s holds several ragged loops; distribute it, or pick one with {loop = ...}")
         :format(name, row_name), 0)
     end
-    local function finish(outer, schedule)
-      if options.parallel ~= false then share_rows(outer, schedule) end
+    local function finish(outer, schedule, height)
+      if options.cuda then
+        map_rows(outer, height)
+      elseif options.parallel ~= false then
+        share_rows(outer, schedule)
+      end
       return rename(outer, row_name)
     end
     local function convert() return finish(lay_out(nest.row, nest.entry)) end

@@ -13,7 +13,9 @@ local PREFETCH_AHEAD = 48
 -- With fewer the matrix fits a cache, where unpacking the indices costs more than it saves.
 local LEAST_ITEMS_TO_NARROW = 1 << 17
 local OPTIONS = {loop = true, parallel = true, fill = true, narrow = true, compress = true, vectorize = true,
-                 height = true}
+                 height = true, cuda = true}
+-- The threads of a GPU that load together.
+local WARP = 32
 
 ---@param name string
 ---@param options any
@@ -81,7 +83,7 @@ end
 ---@param options LayoutOptions
 ---@return boolean
 local function wants_lockstep(row, options)
-  return options.vectorize ~= false and #loops(row) == 1
+  return options.vectorize ~= false and not options.cuda and #loops(row) == 1
 end
 
 ---Applies the compressions in turn, until the matrix allows one.
@@ -144,10 +146,10 @@ end
 ---@param window? integer
 ---@param options? LayoutOptions
 local function sell(height, window, options)
-  height, window = checked_size("sell", height, 8), checked_size("sell", window, 256)
   options = checked_options("sell", options)
+  height, window = checked_size("sell", height, options.cuda and WARP or 8), checked_size("sell", window, 256)
   return sparse_format("sell", options, function(row, entry)
-    return ell_slices(row, entry, height, window, options)
+    return ell_slices(row, entry, height, window, options), nil, height
   end)
 end
 
@@ -156,7 +158,8 @@ end
 local function ell(options)
   options = checked_options("ell", options)
   return sparse_format("ell", options, function(row, entry)
-    return ell_slices(row, entry, 4 * vector_lanes(row), 1, options)
+    local height = options.cuda and WARP or 4 * vector_lanes(row)
+    return ell_slices(row, entry, height, 1, options), nil, height
   end)
 end
 
@@ -165,7 +168,7 @@ end
 local function dia(options)
   options = checked_options("dia", options)
   return sparse_format("dia", options, function(row, entry)
-    local height = checked_size("dia", options.height, 2 * vector_lanes(row))
+    local height = checked_size("dia", options.height, options.cuda and WARP or 2 * vector_lanes(row))
     local is_lockstep = wants_lockstep(row, options)
     accumulate(entry)
     local slices = slice(row, height)
@@ -174,7 +177,7 @@ local function dia(options)
     local items = compact_and_pad(diagonal, {across = row, separate = true, fill = options.fill})
     shrink(slices, items, {compress = options.compress}, {"uniform", "items"})
     if is_lockstep then in_lockstep(slices, height) end
-    return slices
+    return slices, nil, height
   end)
 end
 
@@ -192,10 +195,10 @@ local function bcsr(height, width, options)
     local column = make_dense(entry)
     local blocks = tile({column}, {width}, {"block"})
     local items = compact_and_pad(blocks, {across = row, separate = true, fill = options.fill})
-    if is_lockstep and width <= 16 then unroll(column, width) end
+    if (is_lockstep or options.cuda) and width <= 16 then unroll(column, width) end
     shrink(slices, items, {compress = options.compress}, {"items"})
     if is_lockstep then in_lockstep(slices, height) end
-    return slices
+    return slices, nil, height
   end)
 end
 
@@ -226,7 +229,7 @@ end
 ---@param options? FormatOptions
 local function csr(options)
   options = checked_options("csr", options)
-  local own = {loop = options.loop, parallel = options.parallel, never_fails = true}
+  local own = {loop = options.loop, parallel = options.parallel, cuda = options.cuda, never_fails = true}
   return sparse_format("csr", own, function(row) return row end)
 end
 
@@ -234,7 +237,7 @@ end
 ---@param options? FormatOptions
 local function csc(options)
   options = checked_options("csc", options)
-  local own = {loop = options.loop, parallel = options.parallel, never_fails = true}
+  local own = {loop = options.loop, parallel = options.parallel, cuda = options.cuda, never_fails = true}
   return sparse_format("csc", own, function(row, entry)
     local column = make_dense(entry)
     permute{column, row}

@@ -80,13 +80,25 @@ void share_idle_nests(Kernel& kernel, Loop& loop, const BlockShape& shape) {
     if (node.loop()) share_idle_nests(kernel, *node.loop(), shape);
 }
 
+/// The parallel loops between a block loop and its threads get blocks too, the innermost along x.
+void add_block_axes(Kernel& kernel, Loop& outermost) {
+  std::vector<Loop*> chain{&outermost};
+  while (chain.size() < 3 && chain.back()->body.size() == 1) {
+    Loop* next = chain.back()->body.front().loop();
+    if (!next || is_mapped(*next) || !can_be_parallel(kernel, next->id)) break;
+    chain.insert(chain.end(), next);
+  }
+  for (int k = 0; k < std::ssize(chain); ++k)
+    mark_grid(*chain[chain.size() - 1 - k], {GridLevel::Block, k, 0});
+}
+
 /// A parallel loop goes to the blocks. If none inside it suits the threads, it is tiled for them.
 void give_grid(Kernel& kernel, int id) {
   Loop& loop = find_loop(kernel, id);
   const GridMark blocks{GridLevel::Block, 0, 0};
   mark_grid(loop, blocks);
   share_idle_nests(kernel, loop, {kUsualThreads, 1, 1});
-  if (has_loop(loop.body, is_mapped)) return;
+  if (has_loop(loop.body, is_mapped)) return add_block_axes(kernel, loop);
   mark_grid(loop, {GridLevel::Thread, 0, kUsualThreads});
   Transformed tiled = tile(std::move(kernel), {{id}}, {kUsualThreads}, {});
   kernel = std::move(tiled.kernel);
@@ -134,7 +146,7 @@ Transformed cudaize(Kernel kernel, const GridChoice& choice) {
   forget_openmp(kernel);
   for (int axis = 0; axis < std::ssize(choice.blocks); ++axis)
     for (const int piece : choice.blocks[axis])
-      mark_grid(find_loop(kernel, piece), {GridLevel::Block, axis, 0});
+      mark_grid(find_loop(kernel, piece), {GridLevel::Block, axis, 0, choice.resident});
   for (int axis = 0; axis < std::ssize(choice.threads); ++axis) {
     const GridMark grid{GridLevel::Thread, axis, threads_for(kernel, choice, axis)};
     for (const int piece : choice.threads[axis]) mark_grid(find_loop(kernel, piece), grid);

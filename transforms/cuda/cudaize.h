@@ -9,6 +9,7 @@ struct GridChoice {
   std::vector<Selection> threads;
   /// The threads along each axis, which take the iterations in turn. Default: one for each iteration.
   std::vector<std::int64_t> sizes;
+  int resident = 0;  ///< See GridMark.
 };
 
 /// Marks the loops, and takes the region's OpenMP marks away.

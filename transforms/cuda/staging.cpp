@@ -9,6 +9,7 @@
 #include "polyhedral/grid.h"
 #include "polyhedral/isl.h"
 #include "polyhedral/legality.h"
+#include "polyhedral/overlap.h"
 #include "polyhedral/storage.h"
 #include "polyhedral/witness.h"
 #include "transforms/affine/editing.h"
@@ -150,38 +151,47 @@ class SharedCopy {
     const std::int64_t lanes = kWidestMove / buffer_->element->type->bytes;
     const isl::pw_aff start =
         at_loop_values(row.origin, statement, depth_).intersect_domain(statement.domain);
-    const bool is_scattered = options_.is_double_buffered && !options_.copy.layout.empty();
+    const bool is_scattered = (options_.is_double_buffered && !options_.copy.layout.empty()) ||
+                              statement.accesses[0].array->element->kind != ExprKind::Index;
     return lanes > 1 && !is_scattered && row.extent % lanes == 0 && as_constant(start.mod(lanes)) == 0 ? lanes
                                                                                                        : 1;
   }
 
-  /// Neighbouring threads take neighbouring elements of the original, whatever the copy's layout.
+  /// Neighbouring threads take neighbouring elements of the original, whatever the copy's layout. The block
+  /// is seen as rows as long as the tile's, so that a thread keeps its column.
   int deal_to_threads(Node& nest) {
     Statement statement = innermost_statement(nest);
     const Array original = statement.accesses[0].array;
     const int rank = rank_of(statement.domain);
     const isl::map cells = footprint({statement}, depth_, original).intersect_params(kernel_.context);
-    const std::vector<FixedWindow> windows = tile_windows(cells, 0, buffer_->name);
-    const std::int64_t lanes = windows.empty() ? 1 : lanes_for(statement, windows.back());
-    isl::pw_aff group = constant_function(rank, 0);
-    isl::pw_aff lane = group;
-    for (int k = 0; k < original->rank(); ++k) {
-      const isl::pw_aff offset = coordinate(rank, rank - original->rank() + k)
-                                     .sub(at_loop_values(windows[k].origin, statement, depth_));
-      const std::int64_t unit = k + 1 == original->rank() ? lanes : 1;
-      group = group.scale(windows[k].extent / unit).add(offset.scale_down(unit).floor());
-      lane = offset.mod(unit);
+    std::vector<FixedWindow> windows = tile_windows(cells, 0, buffer_->name);
+    std::vector<isl::pw_aff> offsets;
+    for (int k = 0; k < original->rank(); ++k)
+      offsets.push_back(coordinate(rank, rank - original->rank() + k)
+                            .sub(at_loop_values(windows[k].origin, statement, depth_)));
+    while (windows.size() < 2) {
+      windows.insert(windows.begin(), {constant_function(depth_, 0), 1});
+      offsets.insert(offsets.begin(), constant_function(rank, 0));
     }
+    const std::int64_t lanes = lanes_for(statement, windows.back());
+    offsets.push_back(offsets.back().mod(lanes));
+    offsets.end()[-2] = offsets.end()[-2].scale_down(lanes).floor();
     statement.transform.resize(depth_);
-    statement.transform.insert(statement.transform.end(), {group, lane});
-    Loop inner = new_loop(kernel_, buffer_->name + "_lane");
-    inner.marks.lanes = static_cast<int>(lanes);
-    inner.body = {std::move(statement)};
-    Loop outer = new_loop(kernel_, buffer_->name + "_part");
-    outer.marks.grid = {GridLevel::Thread, kAllAxes, threads_};
-    outer.body = {std::move(inner)};
-    nest = outer;
-    return outer.id;
+    statement.transform.append_range(offsets);
+    const int row = static_cast<int>(std::min<std::int64_t>(windows.back().extent / lanes, threads_));
+    nest = std::move(statement);
+    wrap(nest, "_lane", {.lanes = static_cast<int>(lanes)});
+    wrap(nest, "_column", {.grid = {GridLevel::Thread, kColumnAxis, row}});
+    wrap(nest, "_row", {.grid = {GridLevel::Thread, kRowAxis, row}});
+    for (std::size_t k = 2; k < windows.size(); ++k) wrap(nest, "_plane", {});
+    return nest.loop()->id;
+  }
+
+  void wrap(Node& nest, const char* suffix, const LoopMarks& marks) {
+    Loop loop = new_loop(kernel_, buffer_->name + suffix);
+    loop.marks = marks;
+    loop.body = {std::move(nest)};
+    nest = std::move(loop);
   }
 
   /// Each iteration fetches the next one's tile.
@@ -264,20 +274,33 @@ void require_unshared(const Kernel& kernel, const Array& array, const std::vecto
       });
 }
 
-/// Lets an innermost loop over consecutive elements move them in groups.
-void mark_wide_moves(Kernel& kernel, int statement) {
-  const std::vector<Placement> all = placements(kernel.body);
-  const Placement& place =
-      *std::ranges::find(all, statement, [](const Placement& own) { return own.statement->id; });
+/// Threads that take turns along a row each have runs of it. The length of those, or 1 if they are not alike.
+std::int64_t run_length(const Loop& loop, int depth) {
+  const isl::set values = iterations(loop.body, depth + 1);
+  if (last_stride(values) > 1) return 1;
+  for (std::int64_t run = 2; run <= kWidestMove; ++run) {
+    std::vector<isl::pw_aff> starts = coordinates(depth + 1, 0, depth + 1);
+    starts.back() = rounded_down(starts.back(), run);
+    if (last_stride(values.apply(tuple_map(depth + 1, starts))) > run) return run;
+  }
+  return 1;
+}
+
+/// Gives a copy's runs loops of their own, and lets it move consecutive elements in groups.
+void shape_copy(Kernel& kernel, int statement, int outer_depth) {
+  const auto place_now = [&] {
+    const std::vector<Placement> all = placements(kernel.body);
+    return *std::ranges::find(all, statement, [](const Placement& own) { return own.statement->id; });
+  };
+  for (int depth = static_cast<int>(place_now().loops.size()) - 1; depth >= outer_depth; --depth) {
+    const Loop& loop = *place_now().loops[depth];
+    const std::int64_t run = is_mapped(loop) ? 1 : run_length(loop, depth);
+    if (run > 1) kernel = tile(kernel, {{loop.id}}, {run}, {loop.name + "_run"}).kernel;
+  }
+  const Placement place = place_now();
   const std::int64_t lanes = kWidestMove / place.statement->accesses[0].array->element->type->bytes;
-  const Loop& row = *place.loops.back();
-  const int depth = static_cast<int>(place.loops.size()) - 1;
-  if (is_mapped(row) || row.body.size() > 1 || lanes < 2 || loop_stride(row, depth) > 1) return;
-  const auto count = numbering_of(kernel, row, depth).count;
-  if (!count || *count % lanes != 0) return;
-  const int id = row.id;
-  kernel = tile(kernel, {{id}}, {lanes}, {}).kernel;
-  find_loop(kernel, id).marks.lanes = static_cast<int>(lanes);
+  if (std::ssize(place.loops) > outer_depth && !is_mapped(*place.loops.back()) && lanes > 1)
+    find_loop(kernel, place.loops.back()->id).marks.lanes = static_cast<int>(lanes);
 }
 
 }  // namespace
@@ -317,11 +340,29 @@ Transformed copy_to_registers(Kernel kernel, const std::string& what, const Sele
     result.kernel = std::move(copied.kernel);
     for (const int wrapper : wrappers) unwrap(result.kernel, wrapper, piece);
     derive_dependences(result.kernel, {array, result.kernel.arrays.back()});
-    for (const int statement : copied.statements) mark_wide_moves(result.kernel, statement);
+    for (const int statement : copied.statements)
+      shape_copy(result.kernel, statement, depth_of(result.kernel, piece));
     result.loops.append_range(copied.loops);
     result.statements.append_range(copied.statements);
   }
   return result;
+}
+
+Transformed copy_to_constant(Kernel kernel, const std::string& what) {
+  if (!has_grid(kernel)) throw Refusal("copy_to_constant needs cudaize first");
+  const Array array = find_references(kernel, {}, what).array;
+  const auto shares_memory = [&](const Array& other) {
+    return other->storage == array->storage && other != array;
+  };
+  if (array->kind == ArrayKind::Temporary || array->kind == ArrayKind::Inspected || array->row_rank > 0 ||
+      is_written_by_source(kernel, array) || has_alias(kernel, array) ||
+      std::ranges::any_of(kernel.arrays, shares_memory))
+    throw Refusal(
+        fmt::format("constant memory is for the program's arrays that the region only reads, in one way, and "
+                    "{} is not one",
+                    array->name));
+  if (!std::ranges::contains(kernel.constant_arrays, array)) kernel.constant_arrays.push_back(array);
+  return {std::move(kernel)};
 }
 
 }  // namespace floe

@@ -19,4 +19,7 @@ struct SharedOptions {
 [[nodiscard]] Transformed copy_to_registers(Kernel kernel, const std::string& what, const Selection& loop,
                                             CopyOptions options);
 
+/// For an array of which the region reads the same cells at every size, and writes none.
+[[nodiscard]] Transformed copy_to_constant(Kernel kernel, const std::string& what);
+
 }  // namespace floe

@@ -1,0 +1,1 @@
+bcsr(3, 3, {cuda = true})

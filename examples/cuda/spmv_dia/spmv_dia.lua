@@ -1,0 +1,1 @@
+dia{cuda = true}

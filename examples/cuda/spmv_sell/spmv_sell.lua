@@ -1,0 +1,1 @@
+sell(32, param("window", {1, 1024}), {cuda = true})
