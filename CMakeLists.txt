@@ -25,6 +25,7 @@ include(GNUInstallDirs)
 include(CTest)
 include(cmake/Dependencies.cmake)
 include(cmake/EmbedLua.cmake)
+include(cmake/Emulator.cmake)
 
 # A library of the sources in the given folders. Each links only to those defined before it.
 function(floe_library name)
@@ -50,6 +51,7 @@ floe_library(floe_recipes FOLDERS recipes
              LINKS floe_inspector floe_clang PkgConfig::lua PkgConfig::hwloc nlohmann_json::nlohmann_json)
 floe_library(floe_harness FOLDERS harness LINKS floe_codegen nlohmann_json::nlohmann_json)
 floe_embed_lua(floe_recipes)
+floe_embed_emulator(floe_harness)
 
 add_executable(floe cli/arguments.cpp cli/commands.cpp cli/main.cpp)
 target_compile_definitions(floe PRIVATE FLOE_VERSION="${PROJECT_VERSION}")

@@ -89,6 +89,7 @@ void add_check_options(CLI::App& app, HarnessOptions& harness) {
                  [&](const std::string& input) { harness.link_inputs.push_back(input); });
   app.add_option("--time-limit", harness.time_limit, "Seconds for one run")->check(seconds);
   app.add_option("--keep", harness.keep_folder, "Leave the generated drivers there")->type_name("FOLDER");
+  app.add_flag("--emulate", harness.forces_emulator, "Run CUDA in the emulator, even if there is a GPU");
 }
 
 void add_bench_options(CLI::App& app, HarnessOptions& harness) {
@@ -113,6 +114,11 @@ void declare(CLI::App& app, Request& request) {
   add_check_options(add_command(app, "check", "Run both versions and compare their results", request),
                     request.harness);
   add_bench_options(add_command(app, "bench", "Check, then time both versions", request), request.harness);
+  app.add_subcommand("emulator", "Write the CUDA emulator's files, to build programs of your own with")
+      ->callback([&request] { request.command = "emulator"; })
+      ->add_option("folder", request.output_path, "Where to write them")
+      ->type_name("FOLDER")
+      ->required();
 }
 
 /// CLI11 would only say that a command is missing.

@@ -9,6 +9,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "harness/emulation.h"
 #include "polyhedral/isl.h"
 #include "recipes/show.h"
 
@@ -177,7 +178,16 @@ int conclude(const Request& request, const Report& report) {
   return kExitDone;
 }
 
+int export_emulator(const Request& request) {
+  if (request.output_path.empty()) throw Refusal("the emulator's files need a folder");
+  const harness::Workspace folder(request.output_path);
+  harness::write_emulator(folder);
+  std::cout << harness::emulator_usage(folder);
+  return kExitDone;
+}
+
 int dispatch(const Request& request) {
+  if (request.command == "emulator") return export_emulator(request);
   if (request.command == "compile") return compile(request);
   if (request.command == "show") return show(request);
   if (request.command == "check") return conclude(request, check(load(request), request.harness));

@@ -63,7 +63,9 @@ bool deserves_another_turn(const std::vector<Timing>& timings, std::size_t versi
   return true;
 }
 
-void note_inspection(const Run& run, Measurement& measurement) {
+void note_parts(const Run& run, Measurement& measurement) {
+  double& device = measurement.device_seconds;
+  if (run.device_seconds > 0 && (device == 0 || run.device_seconds < device)) device = run.device_seconds;
   if (run.inspection.executor_seconds == 0) return;
   const Inspection best = measurement.inspection.value_or(run.inspection);
   measurement.inspection = {std::min(best.inspector_seconds, run.inspection.inspector_seconds),
@@ -134,8 +136,7 @@ class Bencher {
                             .timings = {{"original"}, {"floe"}}};
     for (const Peer& peer : rig_.options().peers) {
       const std::string& complaint = complaints_[measurement.timings.size()];
-      measurement.timings.push_back(
-          {peer.name, 0, complaint.empty() ? "" : "does not build: the C compiler " + complaint});
+      measurement.timings.push_back({peer.name, 0, complaint.empty() ? "" : "does not build: " + complaint});
     }
     return measurement;
   }
@@ -153,7 +154,7 @@ class Bencher {
         const Run run = rig_.run(versions_[k], trial, timed(threads, Keep::Nothing));
         if (run.failure.empty()) timing.seconds = std::min(timing.seconds, run.seconds);
         if (!run.failure.empty()) note_failure(k, run, timing);
-        note_inspection(run, measurement);
+        note_parts(run, measurement);
       }
     }
     if (report_.passed()) report_.measurements.push_back(measurement);
@@ -182,7 +183,7 @@ class Bencher {
         report_.check.trials.back().threads = {run.threads};
       } else if (k == kTransformed) {
         difference = verify_transformed(trial, run);
-        note_inspection(run, measurement);
+        note_parts(run, measurement);
       } else if (const auto wrong = is_trusted ? std::nullopt : peer_difference(trial)) {
         timing = {timing.name, 0, describe(*wrong)};
       }
@@ -261,7 +262,7 @@ BenchReport bench(const Program& program, const std::vector<RegionText>& code,
   }
   const harness::Rig rig(program, code, options);
   CheckReport report = harness::run_checks(rig, harness::GivenSizes::Skip);
-  if (!report.passed()) return {report};
+  if (!report.passed() || (report.device && report.device->is_emulated)) return {report};
   return harness::Bencher(rig, std::move(report)).run();
 }
 

@@ -13,6 +13,8 @@ namespace {
 
 /// Sanitized code does this in about a tenth of a second.
 constexpr Budget kBudget = {.instances = 1e7, .bytes = 48e6};
+/// The emulator is slower, and keeps 8 bytes of history for each byte.
+constexpr Budget kEmulatorBudget = {.instances = 2e6, .bytes = 4e6};
 constexpr std::int64_t kUnevenLength = 19;
 /// Divided by the usual tiles, vectors and unrolled loops.
 constexpr std::int64_t kEvenLength = 96;
@@ -23,6 +25,7 @@ struct PlannedTrial {
   /// The original must cope with it, and it runs with every count of threads. The others try edges, where the
   /// original may well be undefined.
   bool is_main = false;
+  bool is_counted = false;
 };
 
 class TrialPlanner {
@@ -30,6 +33,7 @@ class TrialPlanner {
   TrialPlanner(const Rig& rig, const Subject& subject)
       : rig_(rig),
         subject_(subject),
+        budget_(rig.is_emulated(subject) ? kEmulatorBudget : kBudget),
         given_(rig.given_sizes(subject)),
         chooser_(subject, with_few_iterations(subject, given_)),
         sparse_(rig, subject, chooser_, given_) {}
@@ -37,7 +41,7 @@ class TrialPlanner {
   /// Small trials come first, since they show a fault best.
   std::vector<PlannedTrial> plan(GivenSizes given_sizes) {
     add_edges();
-    const Values uneven = chooser_.largest(kUnevenLength, kBudget);
+    const Values uneven = chooser_.largest(kUnevenLength, budget_);
     add("uneven", {.values = uneven}, true);
     add_fallback();
     if (subject_.is_worth_calling) add("whole function", {.values = uneven, .calls_function = true});
@@ -46,8 +50,9 @@ class TrialPlanner {
     add_pieces();
     for (PlannedTrial& planned : trials_) planned.trial = sparse_.filled(planned.trial);
     for (const auto& [purpose, wish, is_main] : matrices_to_check(subject_))
-      trials_.push_back({purpose, sparse_.made_up(wish, kBudget), is_main});
+      trials_.push_back({purpose, sparse_.made_up(wish, budget_), is_main});
     if (given_sizes == GivenSizes::Run) add_given();
+    if (rig_.is_emulated(subject_)) count_largest();
     return trials_;
   }
 
@@ -63,7 +68,7 @@ class TrialPlanner {
   }
 
   void add_if_affordable(const std::string& purpose, const Values& values) {
-    if (chooser_.is_affordable(values, kBudget)) add(purpose, {.values = values});
+    if (chooser_.is_affordable(values, budget_)) add(purpose, {.values = values});
   }
 
   void add_edges() {
@@ -86,7 +91,7 @@ class TrialPlanner {
   /// Where the budget does not let all lengths be thorough at once, each has a turn.
   void add_large() {
     const std::int64_t thorough = chooser_.thorough_length();
-    const Values large = chooser_.largest(thorough, kBudget);
+    const Values large = chooser_.largest(thorough, budget_);
     add("large", {.values = large}, true);
     // No solver reaches a negative tolerance.
     if (std::ranges::none_of(subject_.matrices,
@@ -94,7 +99,7 @@ class TrialPlanner {
       add("large, signed data", {.values = large, .data = Data::Signed});
     for (const auto& [length, wanted] : chooser_.uneven(thorough)) {
       if (large.at(length) >= wanted) continue;
-      const Values values = chooser_.largest(thorough, kBudget, {{length, wanted}});
+      const Values values = chooser_.largest(thorough, budget_, {{length, wanted}});
       if (values.at(length) > large.at(length)) add_if_affordable("long " + length, values);
     }
   }
@@ -106,7 +111,7 @@ class TrialPlanner {
       if (std::ranges::any_of(trials_,
                               [&](const PlannedTrial& other) { return reaches(other.trial.values); }))
         continue;
-      const Values values = chooser_.within(piece).largest(chooser_.thorough_length(), kBudget);
+      const Values values = chooser_.within(piece).largest(chooser_.thorough_length(), budget_);
       if (reaches(values) && chooser_.takes_transformed_path(values)) add_if_affordable("piece", values);
     }
   }
@@ -115,13 +120,24 @@ class TrialPlanner {
     if (const Matrix* matrix = rig_.given_matrix(subject_)) {
       add("given", sparse_.from_file(*matrix), true);
     } else if (!given_.empty()) {
-      const Values values = chooser_.largest(chooser_.thorough_length(), kBudget, {}, given_);
+      const Values values = chooser_.largest(chooser_.thorough_length(), budget_, {}, given_);
       add("given", sparse_.filled({&subject_, values}, given_), true);
     }
   }
 
+  void count_largest() {
+    const auto weight = [&](const PlannedTrial& planned) {
+      std::int64_t entries = 0;
+      for (const MatrixSize& matrix : planned.trial.blank_report("").matrices) entries += matrix.entries;
+      return std::tuple(planned.purpose == "given", planned.is_main, entries,
+                        count_instances(subject_, planned.trial.values));
+    };
+    std::ranges::max_element(trials_, {}, weight)->is_counted = true;
+  }
+
   const Rig& rig_;
   const Subject& subject_;
+  Budget budget_;
   Values given_;
   SizeChooser chooser_;
   SparseTrials sparse_;
@@ -154,6 +170,7 @@ class Checker {
         transformed_{"check_transformed", rig.code(), Calls::RegionsAndFunctions, sanitizer_flags(rig)} {}
 
   CheckReport run(GivenSizes given_sizes) {
+    report_.device = rig_.device();
     std::string complaint = rig_.build({original_, transformed_}).back();
     if (complaint.empty()) complaint = rig_.compile_output();
     if (!complaint.empty()) report_failed_build(complaint, report_);
@@ -165,7 +182,7 @@ class Checker {
 
  private:
   void check_subject(const Subject& subject, GivenSizes given_sizes) {
-    tolerance_ = subject.transformed->may_round_differently() ? tolerance_for(subject) : 0;
+    tolerance_ = rig_.may_round_differently(subject) ? tolerance_for(subject) : 0;
     report_.tolerance = std::max(report_.tolerance, tolerance_);
     std::vector<TrialReport> evidence;
     std::string fallback;
@@ -187,9 +204,15 @@ class Checker {
   [[nodiscard]] std::vector<int> thread_counts(const PlannedTrial& planned) const {
     if (!rig_.options().threads.empty()) return rig_.options().threads;
     if (!emits(planned, "omp")) return {1};
+    if (rig_.uses_cuda(*planned.trial.subject)) return {3};
     const int more_than_cores = std::max(4, static_cast<int>(std::thread::hardware_concurrency())) + 1;
     if (planned.is_main) return {1, 2, 3, more_than_cores};
     return {planned.purpose == "tiny" ? more_than_cores : 3};
+  }
+
+  /// Whether some of the code only runs at sizes beyond those of any trial.
+  [[nodiscard]] bool should_seem_large(const PlannedTrial& planned) const {
+    return emits(planned, "floe_exceeds(") || (planned.is_main && rig_.uses_cuda(*planned.trial.subject));
   }
 
   /// Code around the region may read the clock, say.
@@ -216,9 +239,14 @@ class Checker {
       if (!report_.passed()) break;
       entry.threads.push_back(threads);
       for (const bool seems_large : {false, true}) {
-        if (!report_.passed() || (seems_large && !emits(planned, "floe_exceeds("))) break;
+        if (!report_.passed() || (seems_large && !should_seem_large(planned))) break;
         const Run actual = rig_.run(transformed_, planned.trial,
-                                    {.threads = threads, .keep = Keep::AsActual, .seems_large = seems_large});
+                                    {.threads = threads,
+                                     .keep = Keep::AsActual,
+                                     .seems_large = seems_large,
+                                     .order = runs_++,
+                                     .is_counted = planned.is_counted && !seems_large});
+        if (actual.counts) entry.counts = actual.counts;
         entry.fallback = actual.fallback;
         is_transformed = actual.is_transformed;
         compare_runs(planned.trial, expected, actual);
@@ -278,6 +306,7 @@ class Checker {
   Version original_;
   Version transformed_;
   double tolerance_ = 0;
+  int runs_ = 0;
   CheckReport report_;
 };
 
@@ -310,7 +339,7 @@ void report_difference(const Difference& difference, CheckReport& report) {
 }
 
 void report_failed_build(const std::string& complaint, CheckReport& report) {
-  report_failed_transformed("does not build: the C compiler " + complaint, report);
+  report_failed_transformed("does not build: " + complaint, report);
 }
 
 }  // namespace floe::harness

@@ -4,6 +4,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "codegen/emit.h"
+#include "harness/emulator/counts.h"
 
 namespace floe {
 
@@ -25,6 +26,13 @@ struct HarnessOptions {
   int rounds = 3;                             ///< How often `bench` gives each version a turn.
   std::vector<Peer> peers = {};               ///< For `bench`.
   bool trusts_peers = false;                  ///< They are timed, but their results are not compared.
+  bool forces_emulator = false;               ///< CUDA does not run on a GPU, even if there is one.
+};
+
+/// Where CUDA runs.
+struct Device {
+  bool is_emulated = true;
+  std::string name = "emulator";
 };
 
 /// Integer inputs by name, in the order of their declarations.
@@ -63,6 +71,7 @@ struct TrialReport {
   std::int64_t compared = 0;      ///< Values.
   std::int64_t changed = 0;       ///< Those of them that the original changed, and the lines that it printed.
   std::int64_t non_finite = 0;    ///< Those of the changed that are Inf or NaN.
+  std::optional<emulator::Counts> counts = {};  ///< For a region's largest trial in the emulator.
 };
 
 struct CheckReport {
@@ -72,6 +81,7 @@ struct CheckReport {
   std::optional<Difference> difference = {};
   double tolerance = 0;                  ///< Relative; 0 means bit for bit.
   std::vector<TrialReport> trials = {};  ///< A failed trial is the last.
+  std::optional<Device> device = {};     ///< Nothing if there is no CUDA.
 
   [[nodiscard]] bool passed() const { return verdict == Verdict::Same; }
 };
@@ -98,6 +108,7 @@ struct Measurement {
   double bytes = 0;                  ///< Of the cells that the source touches; 0 where data decide them.
   std::vector<Timing> timings = {};  ///< The original, Floe's, then the peers.
   std::optional<Inspection> inspection = {};
+  double device_seconds = 0;  ///< The best time of a GPU's work, without allocations and transfers.
 
   /// After how many runs of the executor its gain has paid for the inspector; nothing if it never does.
   [[nodiscard]] std::optional<std::int64_t> break_even_calls() const;

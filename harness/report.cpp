@@ -44,8 +44,36 @@ std::string setting_text(const auto& setting) {
 
 std::string first_line(const std::string& text) { return text.substr(0, text.find('\n')); }
 
+std::string requests_text(std::int64_t requests, std::int64_t moved, std::int64_t used) {
+  if (requests == 0) return "none";
+  // Rounded down, so that 100% means all.
+  return fmt::format("{} moving {} bytes, {}% of them used", counted(requests, "request"), moved,
+                     100 * used / moved);
+}
+
+std::string counts_text(const TrialReport& trial) {
+  const emulator::Counts& counts = *trial.counts;
+  return fmt::format(
+      "\ncounts for {}\n"
+      "  launches       {}, with {} and {}\n"
+      "  transfers      {} bytes to the device, {} back\n"
+      "  global loads   {}\n"
+      "  global stores  {}\n"
+      "  shared memory  {}, {}\n",
+      setting_text(trial), counts.launches, counted(counts.barriers, "barrier"),
+      counted(counts.atomics, "atomic update"), counts.bytes_to_device, counts.bytes_to_host,
+      requests_text(counts.load_requests, counts.load_bytes_moved, counts.load_bytes_used),
+      requests_text(counts.store_requests, counts.store_bytes_moved, counts.store_bytes_used),
+      counted(counts.shared_requests, "request"), counted(counts.bank_conflicts, "bank conflict"));
+}
+
+std::string device_text(const Device& device) {
+  return device.is_emulated ? "in the emulator" : "on " + device.name;
+}
+
 std::string success_text(const CheckReport& report) {
   std::string notes;
+  std::string counts;
   std::int64_t trials = 0;
   std::int64_t compared = 0;
   std::set<int> threads;
@@ -56,13 +84,16 @@ std::string success_text(const CheckReport& report) {
       continue;
     }
     trials++;
+    if (trial.counts) counts += counts_text(trial);
     compared += trial.compared;
     threads.insert(trial.threads.begin(), trial.threads.end());
   }
   const std::string agreement =
       report.tolerance == 0 ? "bit for bit" : fmt::format("within a relative {:g}", report.tolerance);
-  return fmt::format("check passed: the same results, {} ({}, {}, threads: {})\n{}", agreement,
-                     counted(trials, "trial"), counted(compared, "value"), fmt::join(threads, ", "), notes);
+  const std::string place = report.device ? "CUDA " + device_text(*report.device)
+                                          : fmt::format("threads: {}", fmt::join(threads, ", "));
+  return fmt::format("check passed: the same results, {} ({}, {}, {})\n{}{}", agreement,
+                     counted(trials, "trial"), counted(compared, "value"), place, notes, counts);
 }
 
 std::string failure_text(const CheckReport& report) {
@@ -71,9 +102,10 @@ std::string failure_text(const CheckReport& report) {
   std::string text = fmt::format("check {}: {}\n", blames_recipe ? "failed" : "inconclusive", report.message);
   if (report.verdict != Verdict::Inconclusive && !report.trials.empty()) {
     const TrialReport& trial = report.trials.back();
-    text += fmt::format("note: in {}{} (trial: {})\n", setting_text(trial),
-                        trial.threads.empty() ? "" : " on " + counted(trial.threads.back(), "thread"),
-                        trial.purpose);
+    const std::string place = trial.threads.empty() ? ""
+                              : report.device       ? ", " + device_text(*report.device)
+                                                    : " on " + counted(trial.threads.back(), "thread");
+    text += fmt::format("note: in {}{} (trial: {})\n", setting_text(trial), place, trial.purpose);
   }
   return report.help.empty() ? text : fmt::format("{}help: {}\n", text, report.help);
 }
@@ -96,6 +128,8 @@ std::string rate_text(double value) { return value > 0 ? fmt::format("{:.2f}", v
 
 Timing executor_timing(const Inspection& inspection) { return {"executor", inspection.executor_seconds}; }
 
+Timing device_timing(const Measurement& measurement) { return {"device", measurement.device_seconds}; }
+
 double inspector_in_runs(const Measurement& measurement) {
   return measurement.inspection->inspector_seconds / measurement.timings.front().seconds;
 }
@@ -109,6 +143,7 @@ std::string inspector_text(const Measurement& measurement) {
 
 std::string measurement_text(const Measurement& measurement) {
   std::vector<Timing> timings = measurement.timings;
+  if (measurement.device_seconds > 0) timings.insert(timings.begin() + 2, device_timing(measurement));
   if (measurement.inspection) timings.insert(timings.begin() + 2, executor_timing(*measurement.inspection));
   std::size_t width = 0;
   for (const Timing& timing : timings) width = std::max(width, timing.name.size());
@@ -155,6 +190,13 @@ Json inspection_json(const Measurement& measurement) {
           {"break_even_calls", calls ? Json(*calls) : Json("never")}};
 }
 
+Json counts_json(const std::optional<emulator::Counts>& counts) {
+  if (!counts) return nullptr;
+  Json object;
+  for (const auto& [name, count] : emulator::kCountNames) object[name] = (*counts).*count;
+  return object;
+}
+
 Json trial_json(const TrialReport& trial) {
   return {{"region", trial.region},
           {"purpose", trial.purpose},
@@ -165,19 +207,22 @@ Json trial_json(const TrialReport& trial) {
           {"skipped", or_null(trial.skipped)},
           {"compared", trial.compared},
           {"changed", trial.changed},
-          {"non_finite", trial.non_finite}};
+          {"non_finite", trial.non_finite},
+          {"counts", counts_json(trial.counts)}};
+}
+
+Json timing_json(const Measurement& measurement, const Timing& timing) {
+  return {{"name", timing.name},
+          {"seconds", or_null(timing.seconds)},
+          {"speedup", or_null(speedup(measurement, timing))},
+          {"gflops", or_null(rate(measurement.operations, timing))},
+          {"gbytes_per_second", or_null(rate(measurement.bytes, timing))},
+          {"failure", or_null(timing.failure)}};
 }
 
 Json measurement_json(const Measurement& measurement) {
   Json timings = Json::array();
-  for (const Timing& timing : measurement.timings) {
-    timings.push_back({{"name", timing.name},
-                       {"seconds", or_null(timing.seconds)},
-                       {"speedup", or_null(speedup(measurement, timing))},
-                       {"gflops", or_null(rate(measurement.operations, timing))},
-                       {"gbytes_per_second", or_null(rate(measurement.bytes, timing))},
-                       {"failure", or_null(timing.failure)}});
-  }
+  for (const Timing& timing : measurement.timings) timings.push_back(timing_json(measurement, timing));
   return {{"region", measurement.region},
           {"sizes", sizes_json(measurement.sizes)},
           {"matrices", matrices_json(measurement.matrices)},
@@ -185,7 +230,9 @@ Json measurement_json(const Measurement& measurement) {
           {"operations", or_null(measurement.operations)},
           {"bytes", or_null(measurement.bytes)},
           {"timings", timings},
-          {"inspection", inspection_json(measurement)}};
+          {"inspection", inspection_json(measurement)},
+          {"device",
+           measurement.device_seconds > 0 ? timing_json(measurement, device_timing(measurement)) : Json()}};
 }
 
 }  // namespace
@@ -200,6 +247,8 @@ std::string to_text(const BenchReport& report) {
   if (check.passed())
     std::erase_if(check.trials, [](const TrialReport& trial) { return trial.purpose == "timed"; });
   std::string text = to_text(check);
+  if (check.passed() && check.device && check.device->is_emulated)
+    text += "\nspeed is not measured: that needs a GPU and nvcc, and this ran in the emulator\n";
   for (const Measurement& measurement : report.measurements) text += measurement_text(measurement);
   return text;
 }
@@ -210,6 +259,7 @@ Json to_json(const CheckReport& report) {
                {"message", or_null(report.message)},
                {"help", or_null(report.help)},
                {"tolerance", report.tolerance},
+               {"device", report.device ? Json(report.device->name) : Json()},
                {"difference", nullptr},
                {"trials", Json::array()}};
   if (const auto& difference = report.difference) {

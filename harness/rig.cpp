@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "harness/gpu.h"
 #include "harness/matrix_market.h"
 #include "harness/runtime.h"
 #include "harness/settings.h"
@@ -23,6 +24,7 @@ constexpr int kCompilerSeconds = 600;
 constexpr int kTimedMilliseconds = 500;
 constexpr int kMostTimedRuns = 10000;
 constexpr std::size_t kMostQuotedLines = 6;
+constexpr const char* kCCompiler = "the C compiler";
 
 std::string region_name(const SourceFile& source, const Region& region) {
   const auto siblings = std::ranges::count(source.regions, region.function.name,
@@ -65,6 +67,12 @@ std::optional<Matrix> read_matrix(const std::string& path, const std::vector<Sub
   throw refusal;
 }
 
+std::optional<Device> choose_device(const std::vector<RegionText>& code, const HarnessOptions& options) {
+  if (cuda_file(code).empty()) return {};
+  const auto gpu = options.forces_emulator ? std::nullopt : find_gpu();
+  return gpu ? Device{.is_emulated = false, .name = *gpu} : Device();
+}
+
 /// How the process ended, with the lines of a sanitizer or a compiler that say why, or else its last lines.
 std::string describe_failure(const Outcome& outcome) {
   if (outcome.failure.empty()) return "";
@@ -82,6 +90,10 @@ std::string describe_failure(const Outcome& outcome) {
   return text;
 }
 
+std::string complaint_of(const std::string& compiler, const Outcome& outcome) {
+  return outcome.failure.empty() ? "" : compiler + " " + describe_failure(outcome);
+}
+
 /// Sorts the lines of standard error into Floe's trace and the program's own.
 void read_errors(const std::string& errors, const Function& function, Run& run) {
   const std::string prefix = fmt::format("floe: {}: ", function.name);
@@ -93,6 +105,9 @@ void read_errors(const std::string& errors, const Function& function, Run& run) 
     llvm::StringRef trace = line.substr(start);
     if (!trace.consume_front(prefix)) continue;
     if (trace == "transformed") run.is_transformed = true;
+    // The original loops give the right results, which would hide the fault.
+    if (trace.consume_front("running on the CPU: ") || trace.consume_front("results are lost: "))
+      run.failure = "met a CUDA error: " + trace.str();
     if (trace.consume_front("original (") && trace.consume_back(")")) run.fallback = trace.str();
   }
 }
@@ -148,12 +163,18 @@ Rig::Rig(const Program& program, std::vector<RegionText> code, HarnessOptions op
       options_(std::move(options)),
       plan_(make_plan(program, code_, options_)),
       matrix_(read_matrix(options_.matrix_file, plan_.subjects)),
+      device_(choose_device(code_, options_)),
       workspace_(options_.keep_folder) {
   if (!plan_.subjects.empty()) build_runtime();
 }
 
 Values Rig::given_sizes(const Subject& subject) const {
   return harness::given_sizes(subject, options_.sizes);
+}
+
+bool Rig::may_round_differently(const Subject& subject) const {
+  return subject.transformed->may_round_differently() ||
+         (uses_cuda(subject) && !is_emulated(subject) && calls_inexact_function(subject));
 }
 
 bool Rig::has_initialiser(const Subject& subject) const { return harness::has_initialiser(plan_, subject); }
@@ -190,26 +211,50 @@ void Rig::build_runtime() const {
     throw Refusal("the C compiler does not work: it " + describe_failure(outcome));
 }
 
+Command Rig::build_command(const Version& version, const std::vector<std::string>& cuda_inputs) const {
+  std::vector<std::string> arguments = source_flags();
+  arguments.append_range(version.flags);
+  arguments.insert(arguments.end(),
+                   {"-DFLOE_TRACE", "-o", workspace_.path(version.name), workspace_.path("runtime.o"),
+                    workspace_.write(version.name + ".c", driver_text(plan_, version.code, version.calls))});
+  arguments.append_range(cuda_inputs);
+  arguments.append_range(version.link_inputs);
+  arguments.append_range(options_.link_inputs);
+  // The linker drops what only the file's own `main` needs, so that need not be supplied.
+  arguments.insert(arguments.end(), {"-lm", "-ffunction-sections", "-Wl,--gc-sections"});
+  return compiler_command(arguments);
+}
+
+std::optional<CudaBuild> Rig::cuda_build(const Version& version) const {
+  const std::string cuda = cuda_file(version.code);
+  if (cuda.empty()) return {};
+  // Lines keep the numbers that they have in the file that `floe compile` writes.
+  const std::string path =
+      workspace_.write(version.name + ".cu", fmt::format("{}#line 1 \"out.cu\"\n{}", kCudaPrelude, cuda));
+  const bool fuses = !std::ranges::contains(version.flags, "-ffp-contract=off");
+  CudaBuild build = device_->is_emulated ? emulated_build(workspace_, path, {"-w"})
+                                         : gpu_build(path, {"-w", fuses ? "--fmad=true" : "--fmad=false"});
+  build.compile.time_limit = kCompilerSeconds;
+  return build;
+}
+
 std::vector<std::string> Rig::build(const std::vector<Version>& versions) const {
+  std::vector<std::optional<CudaBuild>> cuda;
   std::vector<Command> commands;
   for (const Version& version : versions) {
-    std::vector<std::string> arguments = source_flags();
-    arguments.append_range(version.flags);
-    arguments.insert(
-        arguments.end(),
-        {"-DFLOE_TRACE", "-o", workspace_.path(version.name), workspace_.path("runtime.o"),
-         workspace_.write(version.name + ".c", driver_text(plan_, version.code, version.calls))});
-    arguments.append_range(version.link_inputs);
-    arguments.append_range(options_.link_inputs);
-    // The linker drops what only the file's own `main` needs, so that need not be supplied.
-    arguments.insert(arguments.end(), {"-lm", "-ffunction-sections", "-Wl,--gc-sections"});
-    commands.push_back(compiler_command(arguments));
+    cuda.push_back(cuda_build(version));
+    commands.push_back(cuda.back() ? cuda.back()->compile : build_command(version, {}));
   }
   std::vector<std::string> complaints;
-  for (const Outcome& outcome : workspace_.run_together(commands))
-    complaints.push_back(describe_failure(outcome));
+  for (const Outcome& outcome : workspace_.run_together(commands)) {
+    const std::size_t k = complaints.size();
+    std::string complaint = complaint_of(cuda[k] ? commands[k].arguments.front() : kCCompiler, outcome);
+    if (cuda[k] && complaint.empty())
+      complaint = complaint_of(kCCompiler, workspace_.run(build_command(versions[k], cuda[k]->link_inputs)));
+    complaints.push_back(complaint);
+  }
   if (complaints.front().empty()) return complaints;
-  Refusal refusal("cannot build the original with its driver: the C compiler " + complaints.front());
+  Refusal refusal("cannot build the original with its driver: " + complaints.front());
   refusal.help = "--link adds sources and libraries, and --keep leaves the driver to be read";
   throw refusal;
 }
@@ -218,7 +263,7 @@ std::string Rig::compile_output() const {
   std::vector<std::string> arguments = source_flags();
   arguments.insert(arguments.end(),
                    {"-fsyntax-only", workspace_.write("output.c", splice_regions(*plan_.source, code_))});
-  return describe_failure(workspace_.run(compiler_command(arguments)));
+  return complaint_of(kCCompiler, workspace_.run(compiler_command(arguments)));
 }
 
 Layout Rig::layout_of(const Trial& trial) const {
@@ -249,7 +294,10 @@ Command Rig::run_command(const Version& version, const Trial& trial, const RunOp
   command.environment["FLOE_SEEMS_LARGE"] = options.seems_large ? "1" : "0";
   if (options.threads > 0) command.environment["OMP_NUM_THREADS"] = std::to_string(options.threads);
   if (!options.is_timed) command.environment["OMP_WAIT_POLICY"] = "passive";
-  command.environment["ASAN_OPTIONS"] = "detect_leaks=0:detect_stack_use_after_return=0";
+  // CUDA's driver maps memory into the gap.
+  command.environment["ASAN_OPTIONS"] = "detect_leaks=0:detect_stack_use_after_return=0:protect_shadow_gap=0";
+  command.environment["FLOE_EMULATOR_SEED"] = std::to_string(options.order);
+  if (options.is_counted) command.environment["FLOE_EMULATOR_COUNTS"] = workspace_.path("counts");
 
   const auto pass = [&](const std::string& name, const auto& value) {
     command.arguments.insert(command.arguments.end(), {name, fmt::format("{}", value)});
@@ -267,8 +315,7 @@ Command Rig::run_command(const Version& version, const Trial& trial, const RunOp
   pass(":integer-choices", integers.choices);
   pass(":byte-choices", integers.byte_choices);
   // Terms of both signs cancel, and then no tolerance tells a reordered sum from a wrong one.
-  pass(":negative-reals",
-       int{trial.data == Data::Signed && !trial.subject->transformed->may_round_differently()});
+  pass(":negative-reals", int{trial.data == Data::Signed && !may_round_differently(*trial.subject)});
   pass(":region", trial.subject->index);
   pass(":whole-function", int{trial.calls_function});
   pass(":most-runs", options.is_timed ? kMostTimedRuns : 1);
@@ -289,7 +336,8 @@ Run Rig::run(const Version& version, const Trial& trial, const RunOptions& optio
   if (!run.failure.empty()) return run;
   if (std::filesystem::exists(timing)) {
     std::istringstream(read_source_text(timing)->bytes) >> run.seconds >> run.threads >>
-        run.inspection.inspector_seconds >> run.inspection.executor_seconds;
+        run.inspection.inspector_seconds >> run.inspection.executor_seconds >> run.device_seconds;
+    if (options.is_counted) run.counts = read_counts(workspace_.path("counts"));
   } else {
     run.failure = "ended the program";
   }

@@ -2,7 +2,7 @@
 #pragma once
 #include "harness/compare.h"
 #include "harness/driver.h"
-#include "harness/process.h"
+#include "harness/emulation.h"
 #include "harness/sparse_data.h"
 
 namespace floe::harness {
@@ -44,8 +44,11 @@ inline constexpr auto kSizeFromEnvironment =
 struct RunOptions {
   int threads = 0;  ///< 0 leaves the choice to OpenMP.
   Keep keep = Keep::Nothing;
-  bool seems_large = false;  ///< For a version built with `kSizeFromEnvironment`.
-  bool is_timed = false;     ///< It repeats for a moment, so the best time is a warm one.
+  bool seems_large =
+      false;              ///< For a version built with `kSizeFromEnvironment`. CUDA then has 64-bit indices.
+  bool is_timed = false;  ///< It repeats for a moment, so the best time is a warm one.
+  int order = 0;          ///< The emulator's seed for the order of blocks and threads.
+  bool is_counted = false;  ///< The emulator counts its traffic, which takes longer.
 };
 
 struct Run {
@@ -57,6 +60,8 @@ struct Run {
   double seconds = 0;
   int threads = 0;
   Inspection inspection = {};  ///< For code with `kExecutorTimer`.
+  double device_seconds = 0;
+  std::optional<emulator::Counts> counts = {};
 };
 
 class Rig {
@@ -69,6 +74,14 @@ class Rig {
   [[nodiscard]] const HarnessOptions& options() const { return options_; }
   [[nodiscard]] const std::vector<RegionText>& code() const { return code_; }
   [[nodiscard]] std::vector<RegionText> original_code() const { return original_regions(*plan_.source); }
+  /// Nothing if the code has no CUDA.
+  [[nodiscard]] const std::optional<Device>& device() const { return device_; }
+  [[nodiscard]] bool uses_cuda(const Subject& subject) const { return !code_[subject.index].cuda.empty(); }
+  [[nodiscard]] bool is_emulated(const Subject& subject) const {
+    return uses_cuda(subject) && device_->is_emulated;
+  }
+  /// Whether the recipe or a real GPU's libm lets results differ within a tolerance.
+  [[nodiscard]] bool may_round_differently(const Subject& subject) const;
   /// The sizes that the user gave.
   [[nodiscard]] Values given_sizes(const Subject& subject) const;
   [[nodiscard]] bool has_initialiser(const Subject& subject) const;
@@ -76,8 +89,8 @@ class Rig {
   [[nodiscard]] const Matrix* given_matrix(const Subject& subject) const;
   [[nodiscard]] Layout layout_of(const Trial& trial) const;
 
-  /// The C compiler's complaint about each version, empty if it was built. Throws a Refusal if there is one
-  /// about the first, which is the original.
+  /// A compiler's name and complaint about each version, empty if it was built. Throws a Refusal if there is
+  /// one about the first, which is the original.
   [[nodiscard]] std::vector<std::string> build(const std::vector<Version>& versions) const;
   /// The C compiler's complaint about the file that `floe compile` would write, if it has one.
   [[nodiscard]] std::string compile_output() const;
@@ -91,6 +104,9 @@ class Rig {
   [[nodiscard]] std::vector<std::string> source_flags() const;
   [[nodiscard]] Command run_command(const Version& version, const Trial& trial,
                                     const RunOptions& options) const;
+  [[nodiscard]] Command build_command(const Version& version,
+                                      const std::vector<std::string>& cuda_inputs) const;
+  [[nodiscard]] std::optional<CudaBuild> cuda_build(const Version& version) const;
   void build_runtime() const;
   /// Writes the files, unless they are there, and gives the driver's arguments for them.
   [[nodiscard]] std::vector<std::string> supply(const std::shared_ptr<const SparseData>& data) const;
@@ -99,6 +115,7 @@ class Rig {
   HarnessOptions options_;
   DriverPlan plan_;
   std::optional<Matrix> matrix_;
+  std::optional<Device> device_;
   Workspace workspace_;
   mutable std::shared_ptr<const SparseData> supplied_;  ///< What the workspace has the files of.
 };

@@ -32,6 +32,31 @@ void floe_test_region(long index);
 const std::string_view kExecutorTimer =
     "while (({ int floe_test_toggle_executor(void); floe_test_toggle_executor(); }))";
 
+const std::string_view kCudaPrelude = R"(#include <cuda_runtime.h>
+#include <stdlib.h>
+
+#define FLOE_WIDE_INDICES (getenv("FLOE_SEEMS_LARGE")[0] == '1')
+
+extern "C" void floe_test_add_device_seconds(double seconds);
+
+template <typename Work> cudaError_t floe_test_timed(Work work) {
+  cudaEvent_t start = nullptr, end = nullptr;
+  float milliseconds = 0;
+  cudaError_t status = cudaEventCreate(&start);
+  if (status == cudaSuccess) status = cudaEventCreate(&end);
+  if (status == cudaSuccess) status = cudaEventRecord(start);
+  if (status == cudaSuccess) status = work();
+  if (status == cudaSuccess) status = cudaEventRecord(end);
+  if (status == cudaSuccess) status = cudaEventSynchronize(end);
+  if (status == cudaSuccess) status = cudaEventElapsedTime(&milliseconds, start, end);
+  floe_test_add_device_seconds(1e-3 * milliseconds);
+  if (start) cudaEventDestroy(start);
+  if (end) cudaEventDestroy(end);
+  return status;
+}
+#define floe_timed(call) floe_test_timed([&] { return (call); })
+)";
+
 const std::string_view kRuntimeDefinitions = R"(
 #include <stdint.h>
 #include <stdio.h>
@@ -53,6 +78,7 @@ static char *initial_state;
 static long least_integer, integer_choices, byte_choices, has_negative_reals;
 static double started, best_seconds, first_started;
 static double executor_seconds, best_executor_seconds, best_inspector_seconds;
+static double device_seconds, best_device_seconds;
 static long runs;
 
 static void fail(const char *what, const char *detail) {
@@ -225,8 +251,8 @@ static void write_results(void) {
     write_state(argument(":before", ""), initial_state);
   }
   FILE *file = fopen(argument(":timing", ""), "w");
-  if (!file || fprintf(file, "%.9e %d %.9e %.9e\n", best_seconds, omp_get_max_threads(), best_inspector_seconds,
-                       best_executor_seconds) < 0 || fclose(file))
+  if (!file || fprintf(file, "%.9e %d %.9e %.9e %.9e\n", best_seconds, omp_get_max_threads(), best_inspector_seconds,
+                       best_executor_seconds, best_device_seconds) < 0 || fclose(file))
     fail("cannot write ", argument(":timing", ""));
 }
 
@@ -237,7 +263,7 @@ static double now(void) {
 }
 
 void floe_test_start(void) {
-  executor_seconds = 0;
+  executor_seconds = device_seconds = 0;
   started = now();
 }
 
@@ -249,6 +275,8 @@ int floe_test_toggle_executor(void) {
   return is_running = !is_running;
 }
 
+void floe_test_add_device_seconds(double seconds) { device_seconds += seconds; }
+
 static void keep_best(double *best, double seconds) {
   if (runs == 0 || seconds < *best) *best = seconds;
 }
@@ -258,7 +286,9 @@ void floe_test_stop(void) {
   keep_best(&best_seconds, seconds);
   keep_best(&best_executor_seconds, executor_seconds);
   keep_best(&best_inspector_seconds, seconds - executor_seconds);
-  runs++;
+  keep_best(&best_device_seconds, device_seconds);
+  /* The first run on a GPU also starts its driver, and may take all the time that there is for repeats. */
+  if (runs++ == 0 && device_seconds > 0) first_started = now();
 }
 
 int floe_test_next_run(void) {
