@@ -96,7 +96,7 @@ def index_entry(name: str, problem: Problem, example: str, variants: Sequence[Va
         "cases": [f"{mode}@{size}" for mode, sizes in modes.items() for size in sizes],
         "tiny": [f"both@{size}" for size in problem.tiny],
     }
-    return "\n".join([f"PROBLEMS += {name}", *(f"{name}.{key} := {' '.join(words)}" for key, words in values.items()), ""])
+    return f"PROBLEMS += {name}\n" + "".join(f"{name}.{key} := {' '.join(words)}\n" for key, words in values.items())
 
 
 def write_suite(folder: Path, floe: Path, only: Sequence[str]) -> None:

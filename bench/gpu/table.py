@@ -72,7 +72,8 @@ PROBLEMS = {
     "spmv": Problem("spmv_*", "2.0 * entries", FLOPS,
                     ["grid5,13", "grid27,5", "blocks,3", "short_rows,151", "power_law,151"],
                     ["grid5,131", "grid27,23", "blocks,13", "short_rows,10007", "power_law,10007"],
-                    checked_and_timed=["grid5,3162", "grid27,124", "blocks,60", "short_rows,6000000", "power_law,4000000"],
+                    checked_and_timed=["grid5,3162", "grid27,124", "blocks,60", "short_rows,6000000",
+                                       "power_law,4000000"],
                     peers=["cusparse_alg1", "cusparse_alg2"],
                     lengths={"ptr": "n + 1", "col": "entries", "val": "entries", "x": "n", "y": "n"}),
 }
