@@ -14,7 +14,7 @@ namespace {
 /// Sanitized code does this in about a tenth of a second.
 constexpr Budget kBudget = {.instances = 1e7, .bytes = 48e6};
 /// The emulator is slower, and keeps 8 bytes of history for each byte.
-constexpr Budget kEmulatorBudget = {.instances = 2e6, .bytes = 4e6};
+constexpr Budget kEmulatorBudget = {.instances = 3e6, .bytes = 4e6};
 constexpr std::int64_t kUnevenLength = 19;
 /// Divided by the usual tiles, vectors and unrolled loops.
 constexpr std::int64_t kEvenLength = 96;
