@@ -132,11 +132,16 @@ void add_plan_routines(RegionText& text, const Program& program, const Kernel& k
 }  // namespace
 
 std::vector<RegionText> generate_regions(const Program& program, const std::string& before_executor) {
+  std::set<std::string> in_cuda;
+  return generate_regions(program, before_executor, in_cuda);
+}
+
+std::vector<RegionText> generate_regions(const Program& program, const std::string& before_executor,
+                                         std::set<std::string>& in_cuda) {
   const SourceFile& source = program.source;
   const std::string& bytes = source.text->bytes;
   std::vector<RegionText> regions;
   std::set<std::string> printed;
-  std::set<std::string> in_cuda;
   for (const Kernel& transformed : program.transformed) {
     const Kernel kernel = with_copies_placed(transformed);
     const Location& location = kernel.region->location;

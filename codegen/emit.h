@@ -25,6 +25,10 @@ struct RegionText {
 /// Where a region has an inspector, the line `before_executor` goes just before the block of its loops.
 [[nodiscard]] std::vector<RegionText> generate_regions(const Program& program,
                                                        const std::string& before_executor = {});
+/// The same for one of several programs that share a CUDA file, which already has the helpers `in_cuda`.
+[[nodiscard]] std::vector<RegionText> generate_regions(const Program& program,
+                                                       const std::string& before_executor,
+                                                       std::set<std::string>& in_cuda);
 
 /// The CUDA file that goes with the C; empty if no region is mapped to a GPU.
 [[nodiscard]] std::string cuda_file(const std::vector<RegionText>& regions);

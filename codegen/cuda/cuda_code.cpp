@@ -202,8 +202,10 @@ class CudaWriter {
     }
     return fmt::format(
         fmt::runtime(kKernel), fmt::arg("constants", constants),
-        fmt::arg("bounds", fmt::format("{}{}", threads_in(launch.shape),
-                                       launch.resident ? fmt::format(", {}", launch.resident) : "")),
+        fmt::arg("bounds",
+                 fmt::format(
+                     "{}{}", threads_in(launch.shape),
+                     launch.resident ? fmt::format(", sizeof(Index) == 4 ? {} : 1", launch.resident) : "")),
         fmt::arg("signature", wrapped_line(fmt::format("{}({})", names_[number], fmt::join(list, ", ")))),
         fmt::arg("body", body + to_c(scope.code, style)));
   }

@@ -42,25 +42,31 @@ struct RuntimePart {
 const std::map<std::string, RuntimePart> kDeviceParts{
     {"floe_pack", {{}, R"(// Neighbouring elements, which move in one access if their address allows it.
 template <typename T, int N> struct alignas(sizeof(T) * N) floe_pack { T at[N]; };
-template <int N, typename T> __device__ inline bool floe_is_aligned(const T *first) {
-  return (uintptr_t)first % (sizeof(T) * N) == 0;
+template <int N, typename T> __device__ inline floe_pack<T, N> floe_load_aligned(const T *first) {
+  return *(const floe_pack<T, N> *)first;
 }
-template <int N, bool is_aligned = false, typename T> __device__ inline floe_pack<T, N> floe_load(const T *first) {
-  if (is_aligned || floe_is_aligned<N>(first)) return *(const floe_pack<T, N> *)first;
+template <int N, typename T> __device__ inline void floe_store_aligned(T *first, floe_pack<T, N> pack) {
+  *(floe_pack<T, N> *)first = pack;
+}
+template <int N, typename T> __device__ inline floe_pack<T, N> floe_load(const T *first) {
+  if ((uintptr_t)first % (sizeof(T) * N) == 0) return floe_load_aligned<N>(first);
   floe_pack<T, N> pack;
   for (int k = 0; k < N; k++) pack.at[k] = first[k];
   return pack;
 }
-template <int N, bool is_aligned = false, typename T> __device__ inline void floe_store(T *first, floe_pack<T, N> pack) {
-  if (is_aligned || floe_is_aligned<N>(first)) *(floe_pack<T, N> *)first = pack;
-  else for (int k = 0; k < N; k++) first[k] = pack.at[k];
+template <int N, typename T> __device__ inline void floe_store(T *first, floe_pack<T, N> pack) {
+  if ((uintptr_t)first % (sizeof(T) * N) == 0) return floe_store_aligned<N>(first, pack);
+  for (int k = 0; k < N; k++) first[k] = pack.at[k];
 })"}},
     {"floe_load", {{"floe_pack"}, ""}},
     {"floe_store", {{"floe_pack"}, ""}},
+    {"floe_load_aligned", {{"floe_pack"}, ""}},
+    {"floe_store_aligned", {{"floe_pack"}, ""}},
     {"floe_copy_ahead", {{}, R"(// Starts a copy to shared memory, where N elements must be aligned as one.
 template <int N, typename T> __device__ inline void floe_copy_ahead(T *to, const T *from) {
-  if (N == 1 || (uintptr_t)from % (sizeof(T) * N) == 0) __pipeline_memcpy_async(to, from, sizeof(T) * N);
-  else for (int k = 0; k < N; k++) __pipeline_memcpy_async(to + k, from + k, sizeof(T));
+  if constexpr (N > 1)
+    if ((uintptr_t)from % (sizeof(T) * N) == 0) return __pipeline_memcpy_async(to, from, sizeof(T) * N);
+  for (int k = 0; k < N; k++) __pipeline_memcpy_async(to + k, from + k, sizeof(T));
 })"}},
     {"floe_await_copies", {{}, R"(__device__ inline void floe_await_copies() {
   __pipeline_commit();
@@ -129,12 +135,11 @@ void floe_launch(void (*kernel)(floe_origin, Parameters...), floe_axis x, floe_a
 })"}},
     {"floe_are_within",
      {{}, R"(// Whether a kernel can count in 32 bits. -DFLOE_WIDE_INDICES says that none can.
-template <typename... Sizes> bool floe_are_within([[maybe_unused]] long limit, [[maybe_unused]] Sizes... sizes) {
-#ifdef FLOE_WIDE_INDICES
-  return false;
-#else
-  return (((long)sizes <= limit && (long)sizes >= -limit) && ...);
+#ifndef FLOE_WIDE_INDICES
+#define FLOE_WIDE_INDICES 0
 #endif
+template <typename... Sizes> bool floe_are_within([[maybe_unused]] long limit, Sizes... sizes) {
+  return !(FLOE_WIDE_INDICES) && (((long)sizes <= limit && (long)sizes >= -limit) && ...);
 })"}},
     {"floe_scratch", {{}, R"(// Device memory for the work that is queued while this lives.
 template <typename T> struct floe_scratch {

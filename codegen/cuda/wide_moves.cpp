@@ -54,7 +54,7 @@ class MoveWidener {
       if (!can_move(touch)) continue;
       const Expr pack =
           reference(make_variable(root_variable(touch.element)->name + "_pack", pack_type(touch.element)));
-      const std::string arguments = fmt::format("<{}{}>", lanes_, is_shared(touch.element) ? ",true" : "");
+      const std::string arguments = fmt::format("{}<{}>", is_shared(touch.element) ? "_aligned" : "", lanes_);
       const Expr address = unary("&", first_of(touch.element));
       loads.push_back(declare(
           pack->variable, touch.is_read
@@ -198,7 +198,7 @@ Stmt with_wide_moves(const Stmt& code, const Memories& memories) {
 std::int64_t width_of_move(const Expr& call) {
   llvm::StringRef name = call->kind == ExprKind::Call ? llvm::StringRef(call->callee->name) : "";
   std::int64_t lanes = 0;
-  if (name.consume_front("floe_load<") || name.consume_front("floe_store<") ||
+  if (name.consume_front("floe_load_aligned<") || name.consume_front("floe_store_aligned<") ||
       name.consume_front("floe_copy_ahead<"))
     name.consumeInteger(10, lanes);
   return lanes;

@@ -16,7 +16,8 @@ struct Memories {
 /// arrays that are filled ahead become asynchronous.
 [[nodiscard]] Stmt with_wide_moves(const Stmt& code, const Memories& memories);
 
-/// The elements that a call made above moves from its first argument on; 0 for any other expression.
+/// The elements that a call made above moves in shared memory, from its first argument on; 0 for any other
+/// expression.
 [[nodiscard]] std::int64_t width_of_move(const Expr& call);
 
 }  // namespace floe::cuda

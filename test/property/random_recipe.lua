@@ -1,5 +1,5 @@
--- Tries random commands, and prints each with its outcome. The test sets the seed and two flags before this.
--- luacheck: read globals is_exact is_stencil, globals L
+-- Tries random commands, and prints each with its outcome. The test sets the seed and three flags before this.
+-- luacheck: read globals is_exact is_stencil is_cuda, globals L
 
 local random = math.random
 
@@ -228,12 +228,36 @@ function writers.stream()
   return ("%q, %s, {always = true}"):format(pick{"A", "B"}, row_loop().text)
 end
 
+---Any nested loops, in any roles.
+function writers.cudaize()
+  local chain, blocks, threads, sizes = nested(random(4)), {}, {}, {}
+  for position, place in ipairs(chain) do
+    local is_block = (position <= #chain // 2) == (random(6) > 1)
+    local roles = is_block and blocks or threads
+    table.insert(roles, random(#roles + 1), place)
+  end
+  for axis = 1, random(3) > 1 and #threads or 0 do sizes[axis] = pick{2, 3, 4, 8, axis == 1 and 32 or 1} end
+  return ("{block = {%s}, thread = {%s}, threads = {%s}}"):format(list(blocks), list(threads),
+    table.concat(sizes, ", "))
+end
+
+function writers.copy_to_shared()
+  local place = any_loop()
+  local access = any_access(place)
+  local options = pick{"", "", ", {double_buffer = true}", access.rank == 2 and ", {transpose = true}" or ""}
+  return ("%s, %s%s"):format(array_or_reference(access), place.text, options)
+end
+
+writers.copy_to_registers = writers.scalar_replace
+
+---@return boolean? is_accepted
 local function attempt(name)
   local arguments = #loops() > 0 and writers[name]()
   if not arguments then return end
   local command = ("%s(%s)"):format(name, arguments)
   local is_accepted, refusal = try(assert(load(command)))
   print(is_accepted and command or ("-- %s: %s"):format(command, tostring(refusal):match("^[^ ]* ([^\n]*)")))
+  return is_accepted
 end
 
 -- Recipes mostly restructure first and mark last, but any order must work.
@@ -251,6 +275,18 @@ if is_stencil then
 end
 
 if random(4) > (is_stencil and 3 or 1) then attempt("reassociate") end
+if is_cuda then
+  for _ = 1, random(0, 2) do attempt(pick(EARLY)) end
+  for _ = 1, random(2) do attempt("tile") end
+  for _ = 1, 8 do
+    if attempt("cudaize") then break end
+  end
+  for _ = 1, random(0, 6) do
+    attempt(pick{"copy_to_shared", "copy_to_shared", "copy_to_shared", "copy_to_registers", "copy_to_registers",
+                 "cudaize", "unroll", "vectorize", "permute", "tile", "datacopy", "distribute"})
+  end
+  return
+end
 local count = is_stencil and random(3, 6) or random(5) == 1 and random(7, 9) or random(2, 6)
 for step = 1, count do
   if #loops() > MOST_LOOPS then break end

@@ -81,15 +81,21 @@ class CrashNote {
   static inline std::string text_;
 };
 
-Case random_case(std::uint64_t seed, bool is_stencil) {
+Case random_case(std::uint64_t seed, bool is_stencil, bool is_cuda) {
   static const auto kRecipe = read_source_text(FLOE_SOURCE_DIR "/test/property/random_recipe.lua");
   Dice dice(seed);
   const Nest nest = is_stencil ? random_stencil(dice) : random_nest(dice);
   const CrashNote note(fmt::format("seed {}: Floe crashed\n{}", seed, nest.source()));
   Case result = transform(nest,
-                          fmt::format("math.randomseed({}) is_exact = {} is_stencil = {} {}", seed,
-                                      nest.is_exact, is_stencil, kRecipe->bytes),
+                          fmt::format("math.randomseed({}) is_exact = {} is_stencil = {} is_cuda = {} {}",
+                                      seed, nest.is_exact, is_stencil, is_cuda, kRecipe->bytes),
                           is_stencil && seed % 2 == 1 ? "avx512" : "avx2");
+  // What a GPU cannot take shows only when its code is written.
+  for (const char* limit :
+       {"to copy to the GPU", "cannot be moved to a GPU", "each thread would need", "no constant"}) {
+    if (!is_cuda || !result.failure.contains(limit)) continue;
+    result = {nest, nest.source(), "", result.log + "-- code(): " + result.failure};
+  }
   for (const char* symptom : {"isl failed", "internal error"})
     if (result.log.contains(symptom)) result.failure = std::string("a refusal says ") + symptom;
   return result;
@@ -103,7 +109,7 @@ std::vector<std::string> flags_for(std::uint64_t batch) {
   return {"-O0"};
 }
 
-Tally run_random_cases(std::uint64_t count, bool is_stencil) {
+Tally run_random_cases(std::uint64_t count, bool is_stencil, bool is_cuda = false) {
   const std::uint64_t first = setting("FLOE_PROPERTY_SEED", 0);
   Tally tally;
   for (std::uint64_t seed = first; seed < first + count;) {
@@ -111,8 +117,8 @@ Tally run_random_cases(std::uint64_t count, bool is_stencil) {
     const std::uint64_t batch = start / kBatchSize;
     std::vector<Case> cases;
     for (; seed < first + count && seed / kBatchSize == batch; ++seed)
-      cases.push_back(random_case(seed, is_stencil));
-    run_cases(cases, flags_for(batch + (is_stencil ? 1 : 0)));
+      cases.push_back(random_case(seed, is_stencil, is_cuda));
+    run_cases(cases, flags_for(is_cuda ? 0 : batch + (is_stencil ? 1 : 0)));
     for (std::size_t k = 0; k < cases.size(); ++k) {
       tally.add(cases[k].log);
       if (!cases[k].failure.empty()) ADD_FAILURE() << "seed " << start + k << ": " << cases[k].report();
@@ -139,6 +145,14 @@ TEST(RandomStencils, RunLikeTheSource) {
   tally.expect_accepted_often({"time_tile", "partial_sums", "split_boundary", "pad", "compute_at",
                                "register_tile", "stream", "align", "pipeline"});
 }
+
+TEST(RandomGpuMappings, RunLikeTheSource) {
+  const std::uint64_t count = setting("FLOE_PROPERTY_CASES", 30);
+  Tally tally = run_random_cases(count, false, true);
+  if (count >= 30) tally.expect_accepted_often({"cudaize", "copy_to_shared", "copy_to_registers"});
+}
+
+TEST(RandomGpuStencils, RunLikeTheSource) { run_random_cases(setting("FLOE_PROPERTY_CASES", 6), true, true); }
 
 }  // namespace
 }  // namespace floe::property

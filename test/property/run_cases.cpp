@@ -5,11 +5,14 @@
 #include <span>
 #include <sstream>
 
-#include "harness/process.h"
+#include "harness/emulation.h"
 #include "recipes/program.h"
 
 namespace floe::property {
 namespace {
+
+/// The wait status of a process that the emulator has ended.
+constexpr int kEmulatorFault = 70 << 8;
 
 using Batch = std::span<Case* const>;
 
@@ -20,6 +23,27 @@ std::shared_ptr<const SourceText> text_file(const std::string& path, const std::
 std::string replaced(std::string text, const std::string& from, const std::string& to) {
   for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
     text.replace(at, from.size(), to);
+  return text;
+}
+
+/// Cases share the helpers of their CUDA, whose templates take long to compile.
+struct {
+  std::set<std::string> names;
+  std::string text;
+} cuda_helpers;
+
+void set_cuda(Case& result, const std::string& text) {
+  const std::size_t kernels =
+      std::min({text.find("\nstatic __constant__"), text.find("\ntemplate <typename Index>"),
+                text.find("\n// Queues"), text.size()});
+  cuda_helpers.text += text.substr(0, kernels);
+  result.cuda = text.substr(kernels);
+}
+
+std::string joined_cuda(Batch batch) {
+  std::string text;
+  for (std::size_t k = 0; k < batch.size(); ++k)
+    text += replaced(batch[k]->cuda, "kernel", fmt::format("transformed{}", k));
   return text;
 }
 
@@ -70,6 +94,14 @@ harness::Outcome build(const harness::Workspace& folder, Batch batch, const std:
   static_cast<void>(folder.write("pairs.h", table_of_pairs(batch)));
   std::vector<std::string> unoptimised = flags;
   unoptimised.emplace_back("-O0");
+  if (const std::string cuda = joined_cuda(batch); !cuda.empty()) {
+    harness::write_emulator(folder);
+    const harness::CudaBuild emulated =
+        harness::emulated_build(folder, folder.write("outputs.cu", cuda_helpers.text + cuda), {"-fwrapv"});
+    outcome = folder.run(emulated.compile);
+    if (!outcome.failure.empty()) return outcome;
+    unoptimised.append_range(emulated.link_inputs);
+  }
   return compile(folder,
                  {FLOE_SOURCE_DIR "/test/property/driver.c", folder.write("sources.c", joined_sources(batch)),
                   object, "-I", folder.path(""), "-o", folder.path("cases")},
@@ -84,8 +116,14 @@ void note_failures(Batch batch, const harness::Outcome& outcome) {
     if (!outcome.failure.empty()) batch[k]->failure = "the driver " + outcome.failure;
   }
   std::istringstream complaints(outcome.output);
-  for (std::string line; std::getline(complaints, line);)
-    batch[std::stoul(line)]->failure = line.substr(line.find(' ') + 1);
+  std::size_t fault = 0;
+  for (std::string line; std::getline(complaints, line);) {
+    std::string& failure = batch[std::stoul(line)]->failure = line.substr(line.find(' ') + 1);
+    fault = failure.ends_with(std::to_string(kEmulatorFault)) ? outcome.errors.find("emulator: ", fault + 1)
+                                                              : fault;
+    if (failure.ends_with(std::to_string(kEmulatorFault)) && fault != std::string::npos)
+      failure = outcome.errors.substr(fault, outcome.errors.find('\n', fault) - fault);
+  }
 }
 
 /// A batch that does not compile is halved until the fault has an owner.
@@ -114,7 +152,11 @@ Case transform(const Nest& nest, const std::string& recipe, const std::string& c
                                           .recipe = text_file("recipe.lua", recipe),
                                           .cpu = cpu,
                                           .recipe_output = &log});
-    result.output = splice_regions(program.source, generate_regions(program));
+    std::set<std::string> names = cuda_helpers.names;
+    const std::vector<RegionText> regions = generate_regions(program, "", names);
+    result.output = splice_regions(program.source, regions);
+    set_cuda(result, regions.front().cuda);
+    cuda_helpers.names = std::move(names);
   } catch (const std::exception& error) {
     result.failure = std::string("Floe gave up: ") + error.what();
   }

@@ -6,6 +6,7 @@ namespace floe::property {
 struct Case {
   Nest nest;
   std::string output = {};   ///< What Floe made of it.
+  std::string cuda = {};     ///< Its kernels and launchers, without their helpers.
   std::string log = {};      ///< What the recipe printed.
   std::string failure = {};  ///< Empty if all is well.
 

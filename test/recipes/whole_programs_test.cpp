@@ -16,7 +16,9 @@ class Example : public InFolder, public testing::WithParamInterface<std::string>
 
 std::vector<std::string> example_recipes() {
   std::vector<std::string> recipes;
-  for (const std::string& folder : entries_of("examples")) {
+  std::vector<std::string> folders = entries_of("examples");
+  folders.append_range(entries_of("examples/cuda"));
+  for (const std::string& folder : folders) {
     if (!std::filesystem::is_directory(FLOE_SOURCE_DIR "/" + folder)) continue;
     for (const std::string& file : entries_of(folder))
       if (file.ends_with(".lua")) recipes.push_back(file);

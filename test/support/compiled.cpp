@@ -38,7 +38,8 @@ Compiled compile(const std::string& source, const std::string& recipe, const Set
                       .settings = settings.params,
                       .cpu = settings.cpu,
                       .recipe_output = &printed}));
-    compiled.code = splice_regions(program->source, generate_regions(*program));
+    const std::vector<RegionText> regions = generate_regions(*program);
+    compiled.code = splice_regions(program->source, regions) + cuda_file(regions);
     compiled.program = std::move(program);
   } catch (const Refusal& refusal) {
     compiled.refusal = refusal.render();

@@ -21,9 +21,9 @@ struct Settings {
 
 struct Compiled {
   std::shared_ptr<const Program> program;  ///< Null after a refusal.
-  std::string code;
-  std::string printed;  ///< By the recipe.
-  std::string refusal;  ///< As the user sees it.
+  std::string code;                        ///< The C, then any CUDA.
+  std::string printed;                     ///< By the recipe.
+  std::string refusal;                     ///< As the user sees it.
 };
 
 std::ostream& operator<<(std::ostream& out, const Compiled& compiled);
