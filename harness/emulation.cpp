@@ -12,9 +12,10 @@ namespace {
 
 constexpr const char* kEmulatorCompiler = "g++";
 
-/// -Og neither splits wide accesses nor duplicates code, so the counts are those of the source. The hooks of
-/// ThreadSanitizer and of the coverage are the emulator's own, and no sanitizer's library is linked.
-constexpr const char* kEmulatorFlags = R"(-x c++ -std=c++17 -Og -g1 -fno-reorder-blocks
+/// The emulator knows barriers and accesses by their addresses, so the compiler must not split, copy or
+/// reorder them. The hooks of ThreadSanitizer and of the coverage are the emulator's own: no sanitizer's
+/// library is linked.
+constexpr const char* kEmulatorFlags = R"(-x c++ -std=c++17 -Og -g1 -fno-reorder-blocks -fno-thread-jumps
 -fno-strict-aliasing -ffp-contract=off
 -fsanitize=thread --param=tsan-instrument-func-entry-exit=0
 -fsanitize=bounds -fsanitize-trap=bounds

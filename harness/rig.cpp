@@ -228,12 +228,15 @@ Command Rig::build_command(const Version& version, const std::vector<std::string
 std::optional<CudaBuild> Rig::cuda_build(const Version& version) const {
   const std::string cuda = cuda_file(version.code);
   if (cuda.empty()) return {};
-  // Lines keep the numbers that they have in the file that `floe compile` writes.
-  const std::string path =
-      workspace_.write(version.name + ".cu", fmt::format("{}#line 1 \"out.cu\"\n{}", kCudaPrelude, cuda));
+  // Messages then give the name and the lines of the file that `floe compile` writes.
+  const std::string folder = version.name + "_cuda";
+  std::filesystem::create_directory(workspace_.path(folder));
+  const std::string path = workspace_.write(folder + "/out.cu", cuda);
+  const std::vector<std::string> flags = {"-w", "-include",
+                                          workspace_.write("prelude.h", std::string(kCudaPrelude))};
   const bool fuses = !std::ranges::contains(version.flags, "-ffp-contract=off");
-  CudaBuild build = device_->is_emulated ? emulated_build(workspace_, path, {"-w"})
-                                         : gpu_build(path, {"-w", fuses ? "--fmad=true" : "--fmad=false"});
+  CudaBuild build = device_->is_emulated ? emulated_build(workspace_, path, flags) : gpu_build(path, flags);
+  if (!device_->is_emulated && !fuses) build.compile.arguments.emplace_back("--fmad=false");
   build.compile.time_limit = kCompilerSeconds;
   return build;
 }

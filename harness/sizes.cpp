@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "harness/work.h"
+#include "polyhedral/grid.h"
 #include "polyhedral/isl.h"
 #include "polyhedral/nest.h"
 
@@ -150,6 +151,18 @@ std::int64_t widest_trip(const Nodes& nodes) {
   return widest;
 }
 
+/// The most values of a loop that a block's threads cover in one trip.
+std::int64_t widest_round(const Nodes& nodes) {
+  std::int64_t widest = 1;
+  for_each_loop(nodes, [&](const LoopPath& path) {
+    const Loop& loop = *path.back();
+    if (!is_over_threads(loop) || loop.marks.grid.axis >= kColumnAxis) return;
+    const std::int64_t stride = loop_stride(loop, static_cast<int>(path.size()) - 1);
+    widest = std::max(widest, stride * loop.marks.grid.threads * loop.marks.unroll);
+  });
+  return widest;
+}
+
 /// The largest value that a size must reach before the statement runs at all.
 std::int64_t threshold(const Statement& statement, const Subject& subject) {
   isl::set runs = statement.domain.params();
@@ -165,7 +178,8 @@ std::int64_t threshold(const Statement& statement, const Subject& subject) {
 
 /// The length after which the transformed code starts to repeat itself.
 std::int64_t period(const Subject& subject) {
-  std::int64_t longest = std::max(kLeastPeriod, widest_trip(subject.transformed->body));
+  std::int64_t longest = std::max(
+      {kLeastPeriod, widest_trip(subject.transformed->body), widest_round(subject.transformed->body)});
   for_each_statement(subject.transformed->body, [&](const Statement& statement) {
     longest = std::max(longest, threshold(statement, subject));
     for (const isl::pw_aff& value : statement.transform) longest = std::max(longest, largest_divisor(value));

@@ -35,7 +35,8 @@ TEST(CudaCheck, IsExactInTheEmulatorAndCountsTheGivenSizes) {
 
 TEST(CudaCheck, ReportsWhatTheEmulatorFinds) {
   EXPECT_THAT(check_with_edit("in.begin_ < in.end_", "false"),
-              EndsAs(Verdict::TransformedFailed, "in f_kernel, block (0, 0, 0): uninitialised read"));
+              EndsAs(Verdict::TransformedFailed,
+                     "in f_kernel, block (0, 0, 0): uninitialised read: thread (0, 0, 0) at out.cu:"));
 }
 
 TEST(CudaCheck, DoesNotTakeTheFallbackForSuccess) {
@@ -69,9 +70,11 @@ class PretendedGpu : public testing::Test {
     const std::string nvcc = folder_.write("nvcc", R"(#!/bin/sh -e
       cd "${0%/*}"
       echo "$@" >> calls
-      while [ "$2" != -o ]; do shift; done
-      g++ @emulator.flags -I. -c "$1" -o cuda.o
-      g++ -r emulator.o cuda.o -o "$3")");
+      for word; do
+        case $word in *.cu) source=$word;; *.h) prelude=$word;; *.so) output=$word;; esac
+      done
+      g++ @emulator.flags -I. -include "$prelude" -c "$source" -o cuda.o
+      g++ -r emulator.o cuda.o -o "$output")");
     std::filesystem::permissions(nvcc, std::filesystem::perms::owner_all);
   }
 

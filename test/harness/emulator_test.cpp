@@ -81,6 +81,14 @@ TEST_F(Emulator, PassesDataAcrossABarrier) {
               Prints("63 62 61 "));
 }
 
+TEST_F(Emulator, KnowsOneBarrierBetweenEqualTests) {
+  const char* kernel = R"(
+    if (t <= 27 && t >= 1) b[t] = 1;
+    __syncthreads();
+    if (t <= 27 && t >= 1) a[t] = b[28 - t];)";
+  EXPECT_THAT(emulate(kernel, "launch(1, 32); print(a, 3);"), Prints("0 1 1 "));
+}
+
 TEST_F(Emulator, CatchesARemovedBarrierInAnyOrder) {
   const std::string fault =
       "in kernel, block \\(0, 0, 0\\): uninitialised read: .* at case.cu:4 .* shared array tile";
