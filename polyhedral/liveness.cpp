@@ -63,6 +63,8 @@ isl::map rows_in(const Kernel& kernel, const Node& node, int depth, int rank, co
   for (const Statement* user : users_in(node, array))
     rows = rows.unite(
         loop_values(*user, rank).reverse().apply_range(box_of(*user, array).apply_range(row).coalesce()));
+  // A buffer's number, such as kk / 16, would be blurred by the removal of quotients.
+  if (array->device.is_filled_ahead) rows = rows.detect_equalities();
   return side_by_side(
       tuple_map(rank, coordinates(rank, 0, depth)),
       outline_of(

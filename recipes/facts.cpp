@@ -11,6 +11,7 @@
 #include "ast/rewrite.h"
 #include "inspector/loads.h"
 #include "polyhedral/footprint.h"
+#include "polyhedral/grid.h"
 #include "polyhedral/isl.h"
 #include "polyhedral/legality.h"
 #include "polyhedral/overlap.h"
@@ -277,6 +278,8 @@ Table loop_table(const Kernel& kernel, const LoopPath& path) {
       .set("is_ragged", loop.is_ragged)
       .set("least", least.is_int() && least.abs().le(INT32_MAX) ? Value(least.num_si()) : Value())
       .set("is_threaded", loop.marks.parallel)
+      .set("is_over_blocks", is_over_blocks(loop))
+      .set("is_over_threads", is_over_threads(loop))
       .set("unroll", std::int64_t{loop.marks.unroll})
       .set("lanes", std::int64_t{loop.marks.lanes});
 }

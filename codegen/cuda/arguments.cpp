@@ -92,7 +92,14 @@ Stmt Arguments::relocated(const Stmt& code, const std::set<Variable>& own) {
   local_ = own;
   visit_stmts(code, [&](const Stmt& stmt) { local_.insert(stmt->variable); });
   local_.erase(nullptr);
-  return map_exprs(code, [&](const Expr& expr) { return relocated(expr, false); });
+  return map_exprs(code, [&](const Expr& expr) {
+    try {
+      return relocated(expr, false);
+    } catch (Refusal& refusal) {
+      if (!refusal.location.file) refusal.location = expr->location;
+      throw;
+    }
+  });
 }
 
 Expr Arguments::relocated(const Expr& expr, bool is_target) {
@@ -100,7 +107,7 @@ Expr Arguments::relocated(const Expr& expr, bool is_target) {
     return by_value(expr, identifier_from(expr->text) + "_value");
   if (is_lvalue(expr) && !local_.contains(root_variable(expr))) {
     if (!is_arithmetic(expr->type) || is_bit_field(expr))
-      refuse_element(expr, "only numbers can be, and no bit fields");
+      refuse_element(expr, "only integers, float and double can be, and no bit fields");
     const auto is_its = [&](const Array& scratch) { return scratch->root == expr->variable; };
     if (expr->variable && !changed_.contains(expr->variable) && std::ranges::none_of(model_.scratch, is_its))
       return by_value(expr, expr->variable->name);

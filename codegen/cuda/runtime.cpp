@@ -188,7 +188,7 @@ class floe_mirror {
  public:
   floe_mirror(const floe_cells *all, int count) : cells(all, all + count) {
     for (int k = 0; k < count; k++) {
-      if (all[k].width_ >= 0 || all[k].all_.begin_ >= all[k].all_.end_) continue;
+      if (!all[k].is_table_ || all[k].all_.begin_ >= all[k].all_.end_) continue;
       if (!all[k].each_) throw cudaErrorMemoryAllocation;
       cells[k].rows_ = (all[k].all_.end_ - all[k].all_.begin_) / sizeof(void *);
       cells.insert(cells.end(), all[k].each_, all[k].each_ + cells[k].rows_);
@@ -219,7 +219,7 @@ class floe_mirror {
         floe_check(cudaMemcpy((void *)(in.begin_ + shifts[k]), (void *)in.begin_, in.end_ - in.begin_, cudaMemcpyHostToDevice));
     }
     for (long k = (long)cells.size() - 1, end = k + 1; k >= 0; k--) {
-      if (cells[k].width_ >= 0 || cells[k].rows_ == 0) continue;
+      if (!cells[k].is_table_ || cells[k].rows_ == 0) continue;
       std::vector<void *> table(cells[k].rows_);
       end -= cells[k].rows_;
       for (size_t row = 0; row < table.size(); row++) table[row] = at<void>(end + row);
@@ -315,12 +315,12 @@ Type cells_type() {
   static const auto kCells = std::make_shared<const Helper>(Helper{
       "floe_cells",
       R"(// What the loops touch of an array, what must go to the device, and what must come back. With a width, that
-// is only so many bytes of `rows_` rows that lie `pitch_` apart, in planes that lie `plane_` apart. A width of -1
-// marks a table of pointers to rows, and `each_` then describes those.
+// is only so many bytes of `rows_` rows that lie `pitch_` apart, in planes that lie `plane_` apart.
 typedef struct floe_cells {
   const void *origin_;
   floe_span all_, in_, out_;
   long width_, rows_, pitch_, plane_;
+  int is_table_;  // Of pointers to rows, which `each_` describes.
   const struct floe_cells *each_;
 } floe_cells;)",
       {span_type()->helper}});

@@ -52,14 +52,14 @@ Expr joined(const Expr& a, const Expr& b) {
   return !a || !b ? (a ? a : b) : equal(a, b) ? a : span_hull(a, b);
 }
 
-/// A `floe_cells`. That of a table of rows has the width -1, and one more for each row.
-Expr initialiser(const Expr& origin, Spans spans, const Expr& each = integer(0)) {
+/// A `floe_cells`. That of a table of rows has one more for each row.
+Expr initialiser(const Expr& origin, Spans spans, const Expr& each = nullptr) {
   std::vector<Expr> fields{unary("&", origin)};
   for (const Expr& span : {spans.all, spans.in, spans.out}) fields.push_back(span ? span : empty_span());
   spans.box.resize(4, integer(0));
   fields.append_range(spans.box);
-  fields.push_back(each);
-  return verbatim("{$0, $1, $2, $3, $4, $5, $6, $7, $8}", cells_type(), fields);
+  fields.insert(fields.end(), {integer(each ? 1 : 0), each ? each : integer(0)});
+  return verbatim("{$0, $1, $2, $3, $4, $5, $6, $7, $8, $9}", cells_type(), fields);
 }
 
 [[noreturn]] void refuse_unknown_extent(const Array& array) {
@@ -180,7 +180,7 @@ class TransferPlanner {
     };
     const Expr table = conditional(index_binary(">", count, integer(0)),
                                    span_between(entry(first), entry(index_add(end, -1))), empty_span());
-    return initialiser(origin, {table, nullptr, nullptr, {integer(-1)}}, list);
+    return initialiser(origin, {table}, list);
   }
 
   [[nodiscard]] isl::set touched(const Portion& portion, const AccessFilter& chosen) const {

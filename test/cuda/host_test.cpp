@@ -68,9 +68,10 @@ TEST(CudaInput, IsRefusedByNameWhereNoGpuCanRunIt) {
         declarations + "\nvoid kernel(int n, T *a, T *b) {\nfor (int i = 0; i < n; i++)\n" + statement + "}",
         kGpuRows);
   };
-  EXPECT_THAT(with("typedef long double T;", "a[i] += 1;"), IsRefusedWith({source_line(4), "on a GPU"}));
+  EXPECT_THAT(with("typedef long double T;", "a[i] += 1;"),
+              IsRefusedWith({source_line(4), "float and double"}));
   EXPECT_THAT(with("typedef struct { int x; } T;", "a[i] = b[i];"),
-              IsRefusedWith({source_line(4), "only numbers"}));
+              IsRefusedWith({source_line(4), "a[i] cannot be moved"}));
   EXPECT_THAT(with("typedef int T; int f(int);", "a[i] = f(i);"),
               IsRefusedWith({source_line(4), "cannot run on a GPU"}));
 }

@@ -228,12 +228,14 @@ function writers.stream()
   return ("%q, %s, {always = true}"):format(pick{"A", "B"}, row_loop().text)
 end
 
----Any nested loops, in any roles.
+---Mostly loops that are parallel, with blocks outside threads; but any loops may have any roles.
 function writers.cudaize()
-  local chain, blocks, threads, sizes = nested(random(4)), {}, {}, {}
+  local chain, blocks, threads, sizes = {}, {}, {}, {}
+  for _, place in ipairs(nested(6, true)) do
+    if #chain < 4 and (random(8) == 1 or is_parallel(place.handle)) then table.insert(chain, place) end
+  end
   for position, place in ipairs(chain) do
-    local is_block = (position <= #chain // 2) == (random(6) > 1)
-    local roles = is_block and blocks or threads
+    local roles = (position <= math.max(1, #chain // 2)) == (random(8) > 1) and blocks or threads
     table.insert(roles, random(#roles + 1), place)
   end
   for axis = 1, random(3) > 1 and #threads or 0 do sizes[axis] = pick{2, 3, 4, 8, axis == 1 and 32 or 1} end
@@ -241,14 +243,28 @@ function writers.cudaize()
     table.concat(sizes, ", "))
 end
 
+---A loop that is a block's, or inside one, if a few tries find it.
+local function loop_in_block()
+  for _ = 1, 8 do
+    local place = any_loop()
+    local outer = place
+    while outer and not outer.handle.is_over_blocks do outer = outer.parent end
+    if outer and not (place.children[1] and place.children[1].handle.is_over_blocks) then return place end
+  end
+  return any_loop()
+end
+
 function writers.copy_to_shared()
-  local place = any_loop()
+  local place = loop_in_block()
   local access = any_access(place)
   local options = pick{"", "", ", {double_buffer = true}", access.rank == 2 and ", {transpose = true}" or ""}
   return ("%s, %s%s"):format(array_or_reference(access), place.text, options)
 end
 
-writers.copy_to_registers = writers.scalar_replace
+function writers.copy_to_registers()
+  local place = loop_in_block()
+  return ("%s, %s"):format(array_or_reference(any_access(place)), place.text)
+end
 
 ---@return boolean? is_accepted
 local function attempt(name)
@@ -277,13 +293,19 @@ end
 if random(4) > (is_stencil and 3 or 1) then attempt("reassociate") end
 if is_cuda then
   for _ = 1, random(0, 2) do attempt(pick(EARLY)) end
-  for _ = 1, random(2) do attempt("tile") end
+  writers.tile = function()
+    local chain = nested(3, true)
+    return ("{%s}, {%s}"):format(list(chain), list(chain, function() return pick{2, 3, 4, 4, 8} end))
+  end
+  for _ = 1, 3 do
+    if attempt("tile") then break end
+  end
   for _ = 1, 8 do
     if attempt("cudaize") then break end
   end
   for _ = 1, random(0, 6) do
-    attempt(pick{"copy_to_shared", "copy_to_shared", "copy_to_shared", "copy_to_registers", "copy_to_registers",
-                 "cudaize", "unroll", "vectorize", "permute", "tile", "datacopy", "distribute"})
+    attempt(pick{"copy_to_shared", "copy_to_shared", "copy_to_shared", "copy_to_shared", "copy_to_registers",
+                 "copy_to_registers", "cudaize", "unroll", "vectorize", "permute", "datacopy", "distribute"})
   end
   return
 end

@@ -29,7 +29,8 @@ std::vector<std::string> example_recipes() {
 std::string example_name(const testing::TestParamInfo<std::string>& info) {
   const std::filesystem::path recipe = info.param;
   const std::string folder = recipe.parent_path().filename();
-  return stem_of({folder == recipe.stem() ? folder : folder + "_" + recipe.stem().string(), info.index});
+  const std::string name = folder == recipe.stem() ? folder : folder + "_" + recipe.stem().string();
+  return stem_of({(info.param.contains("/cuda/") ? "cuda_" : "") + name, info.index});
 }
 
 TEST_P(Example, PassesCheck) {

@@ -266,7 +266,8 @@ void unwrap(Kernel& kernel, int wrapper, int loop) {
 void require_unshared(const Kernel& kernel, const Array& array, const std::vector<int>& wrappers) {
   find_violations(
       kernel, [&](const Dependence& dependence) { return dependence.from.array == array; },
-      [&](const Violation& violation) {
+      [&](Violation violation) {
+        violation.is_race = true;
         if (violation.depth < std::ssize(violation.source.loops) &&
             std::ranges::contains(wrappers, violation.source.loops[violation.depth]->id))
           throw explain(violation, "copy_to_registers");
