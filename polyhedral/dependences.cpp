@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ast/build.h"
+#include "polyhedral/grid.h"
 #include "polyhedral/isl.h"
 #include "polyhedral/nest.h"
 
@@ -114,6 +115,10 @@ void derive_dependences(Kernel& kernel, const std::vector<Array>& arrays) {
 
 bool is_reorderable(const Kernel& kernel, const Dependence& dependence) {
   const Access& from = dependence.from;
+  // A GPU has no atomic update of fewer bytes.
+  if (from.fold && from.array->element->type->bytes < int_type()->bytes &&
+      (kernel.is_on_device || has_grid(kernel)))
+    return false;
   return from.fold && from.fold == dependence.to.fold && from.array == dependence.to.array &&
          (kernel.may_reassociate || (from.may_reassociate && dependence.to.may_reassociate) ||
           is_integer(from.array->element->type));

@@ -360,6 +360,7 @@ bool can_be_parallel(const Kernel& kernel, int loop) {
   Loop& marked = find_loop(trial, loop);
   if (marked.is_pinned) return false;
   marked.marks.parallel = true;
+  trial.is_on_device = has_grid(kernel);
   edit_loops(trial.body, [](Loop& other) { other.marks.grid = {}; });
   const int depth = depth_of(trial, loop);
   const auto is_inside = [&](const Placement& place) { return std::ranges::contains(place.loops, &marked); };

@@ -106,6 +106,10 @@ Expr Arguments::relocated(const Expr& expr, bool is_target) {
   if (is_named_constant(expr, *model_.kernel.region))
     return by_value(expr, identifier_from(expr->text) + "_value");
   if (is_lvalue(expr) && !local_.contains(root_variable(expr))) {
+    if (expr->type->kind == TypeKind::Pointer)
+      refuse_element(expr,
+                     "pointers can only change in a swap of variables that the function no longer needs "
+                     "afterwards, in a loop that sizes end");
     if (!is_arithmetic(expr->type) || is_bit_field(expr))
       refuse_element(expr, "only integers, float and double can be, and no bit fields");
     const auto is_its = [&](const Array& scratch) { return scratch->root == expr->variable; };

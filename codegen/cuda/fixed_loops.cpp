@@ -120,7 +120,7 @@ std::optional<Trips> most_trips(const Stmt& loop) {
 
 class LoopFixer {
  public:
-  LoopFixer(const Stmt& code, const std::vector<Variable>& threads) : threads_(threads) {
+  LoopFixer(const Stmt& code, const std::map<Variable, std::int64_t>& threads) : threads_(threads) {
     visit_stmts(code, [&](const Stmt& stmt) {
       if (stmt->kind == StmtKind::Declare && stmt->variable->type->kind == TypeKind::Array)
         registers_.insert(stmt->variable);
@@ -144,6 +144,10 @@ class LoopFixer {
       return with_fast_version(stmt);
     std::vector<Stmt> children = stmt->children;
     for (Stmt& child : children) child = versioned(child);
+    const bool is_busy = stmt->kind == StmtKind::Range && !is_fixed(stmt) && stmt->step > 0 &&
+                         (has_barrier(stmt) || stmt->marks.unroll > 1) &&
+                         !contains_stmt(stmt->children[0], is_open_ended);
+    if (is_busy) return with_steady_trips(stmt, children[0]);
     return with_children(stmt, std::move(children));
   }
 
@@ -190,7 +194,7 @@ class LoopFixer {
              part->kind == ExprKind::Member || part->kind == ExprKind::Unary || part->location.file;
     };
     const auto is_outer = [&](const Expr& part) {
-      return part->variable && !std::ranges::contains(threads_, part->variable);
+      return part->variable && !threads_.contains(part->variable);
     };
     return !contains(test, is_data) && contains(test, is_outer);
   }
@@ -213,7 +217,31 @@ class LoopFixer {
   }
 
   [[nodiscard]] Stmt with_fast_version(const Stmt& nest) const {
-    Extremes counters;
+    const auto [conditions, fast] = without_tests(nest, {});
+    return under_tests(conditions, fast, rolled_up(nest));
+  }
+
+  /// Runs the trips that need no tests in a loop of their own, which keeps its values in the same registers.
+  /// The last trip is left to the general code. Around a barrier, all threads must choose alike.
+  [[nodiscard]] Stmt with_steady_trips(const Stmt& loop, const Stmt& general) const {
+    auto [conditions, fast] =
+        without_tests(loop->children[0], has_barrier(loop) ? Extremes{threads_} : Extremes{});
+    if (conditions.empty()) return with_children(loop, {general});
+    const Expr counter = reference(loop->variable);
+    add_test(conditions, index_binary("<", index_add(counter, loop->step), loop->limit));
+    const Stmt steady = make_stmt({.kind = StmtKind::For,
+                                   .value = assign("+=", counter, integer(loop->step)),
+                                   .condition = conjunction(conditions),
+                                   .children = {block({fast})},
+                                   .marks = {.unroll = loop->marks.unroll},
+                                   .comment = "Full tiles."});
+    StmtNode outer = *with_children(loop, {block({steady, general})});
+    outer.marks.unroll = 1;
+    return make_stmt(std::move(outer));
+  }
+
+  /// The code without the tests that surely hold under the conditions, for all values of the counters.
+  [[nodiscard]] std::pair<std::vector<Expr>, Stmt> without_tests(const Stmt& nest, Extremes counters) const {
     std::set<Variable> inner;
     visit_stmts(nest, [&](const Stmt& stmt) {
       if (is_fixed(stmt)) counters.last[stmt->variable] = stmt->limit->value - 1;
@@ -221,16 +249,19 @@ class LoopFixer {
     });
     std::vector<Expr> conditions;
     const Stmt fast = rewrite_stmts(nest, [&](const Stmt& stmt) {
-      if (stmt->kind != StmtKind::If || stmt->condition->location.file) return stmt;
+      // A test with two branches tells apart cases that both occur.
+      if (stmt->kind != StmtKind::If || stmt->condition->location.file ||
+          !stmt->children[1]->children.empty())
+        return stmt;
       std::vector<Expr> left = conjuncts(stmt->condition);
       std::erase_if(left, [&](const Expr& test) {
         const Expr sure = counters.always(test);
         if (sure && tells_tiles_apart(sure, inner)) add_test(conditions, sure);
         return sure && (tells_tiles_apart(sure, inner) || equal(sure, integer(1)));
       });
-      return under_tests(left, stmt->children[0], stmt->children[1]);
+      return under_tests(left, stmt->children[0]);
     });
-    return under_tests(conditions, fast, rolled_up(nest));
+    return {conditions, fast};
   }
 
   /// The version for the edges is kept short.
@@ -244,20 +275,20 @@ class LoopFixer {
     });
   }
 
-  const std::vector<Variable>& threads_;
+  const std::map<Variable, std::int64_t>& threads_;
   std::set<Variable> registers_;
 };
 
 }  // namespace
 
-Stmt with_fixed_loops(const Stmt& code, const std::vector<Variable>& threads) {
+Stmt with_fixed_loops(const Stmt& code, const std::map<Variable, std::int64_t>& threads) {
   const LoopFixer fixer(code, threads);
   return block({fixer.versioned(fixer.fixed(code))});
 }
 
 Stmt with_unroll_pragmas(const Stmt& code) {
   return rewrite_stmts(code, [](const Stmt& stmt) {
-    if (stmt->kind != StmtKind::Range || (stmt->marks.unroll == 1 && !is_fixed(stmt))) return stmt;
+    if (stmt->marks.unroll == 1 && !is_fixed(stmt)) return stmt;
     const bool is_whole = is_fixed(stmt) && stmt->marks.unroll == stmt->limit->value;
     return directive(is_whole ? "#pragma unroll" : fmt::format("#pragma unroll {}", stmt->marks.unroll),
                      stmt);

@@ -90,7 +90,7 @@ class KernelWriter {
         without_unread_variables(with_tests_hoisted(substitute(without_shortcuts(scan(view_)), renamed_)));
     require_small_arrays(code);
     code = arguments.relocated(with_calls_resolved(code), own_variables());
-    code = with_wide_moves(with_fixed_loops(code, threads_), memories(arguments));
+    code = with_wide_moves(with_fixed_loops(code, last_threads_), memories(arguments));
     require_uniform_barriers(code, {std::from_range, threads_});
     const auto [declarations, body] = with_shared_arrays(code);
     code = with_wide_values(with_cuda_types(with_initialisers(body)));
@@ -166,6 +166,7 @@ class KernelWriter {
   isl::pw_aff add_coordinate(const std::string& name, const Expr& value, int count) {
     const isl::pw_aff thread = parameter_function(0, add_position(name, value, integer(kMostThreads)));
     threads_.push_back(positions_.back().variable);
+    last_threads_[threads_.back()] = count - 1;
     view_.context = view_.context.intersect(thread.ge_set(constant_function(0, 0))
                                                 .intersect(thread.lt_set(constant_function(0, count)))
                                                 .params());
@@ -279,7 +280,8 @@ class KernelWriter {
   std::vector<int> path_;
   std::vector<isl::pw_aff> hosts_;  ///< The values of the host's loops, as parameters.
   std::vector<Position> positions_;
-  std::vector<Variable> threads_;
+  std::vector<Variable> threads_;  ///< The coordinates, from x on.
+  std::map<Variable, std::int64_t> last_threads_;
   Substitution renamed_;
   KernelCode result_;
 };

@@ -82,12 +82,14 @@ template <auto fold, typename T> __device__ inline T floe_across_lanes(T value, 
   return value;
 })"}},
     {"floe_add_atomically",
-     {{}, R"(template <typename T> __device__ inline void floe_add_atomically(T *cell, T term) {
+     {{},
+      R"(template <typename T> __device__ inline void floe_add_atomically(T *cell, std::common_type_t<T> term) {
   using Word = std::conditional_t<std::is_integral_v<T> && sizeof(T) == 8, unsigned long long, T>;
   atomicAdd((Word *)cell, (Word)term);
 })"}},
     {"floe_fold_atomically",
-     {{}, R"(template <auto fold, typename T> __device__ inline void floe_fold_atomically(T *cell, T term) {
+     {{},
+      R"(template <auto fold, typename T> __device__ inline void floe_fold_atomically(T *cell, std::common_type_t<T> term) {
   std::conditional_t<sizeof(T) == 8, unsigned long long, unsigned> seen = 0, expected, wanted;
   do {
     T value;
@@ -101,7 +103,7 @@ template <auto fold, typename T> __device__ inline T floe_across_lanes(T value, 
     {"floe_add_by_runs",
      {{"floe_lane", "floe_add_atomically"},
       R"(// Neighbouring lanes with one target sum their terms, and the first of them adds the sum.
-template <auto sum, typename T> __device__ inline void floe_add_by_runs(T *cell, T term) {
+template <auto sum, typename T> __device__ inline void floe_add_by_runs(T *cell, std::common_type_t<T> term) {
   const unsigned active = __activemask(), lane = floe_lane();
   const bool follows = __shfl_up_sync(active, (long long)cell, 1) == (long long)cell && (active << 1 >> lane & 1);
   const int followers = __ffs(~(__ballot_sync(active, follows) >> lane >> 1)) - 1;

@@ -242,7 +242,9 @@ class TransferPlanner {
     if (all.is_empty()) return {};
     const bool is_returned = array->is_live_after && !written.is_empty();
     const Expr measured = measured_span(array);
-    if (measured || !is_bounded(all)) {
+    const bool is_constant =
+        has_declared_size(array) && std::ranges::contains(kernel_.constant_arrays, array);
+    if (measured || is_constant || !is_bounded(all)) {
       const Expr whole = named(array->name, where_used(array, measured ? measured : whole_object(array)));
       return {whole, whole, is_returned ? whole : nullptr};
     }

@@ -1,7 +1,5 @@
 #include "codegen/cuda/warp_reductions.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 #include <map>
@@ -52,7 +50,7 @@ class Reducer {
 
  private:
   [[nodiscard]] bool is_free_update(const Access& access, const Array& array) const {
-    return access.array == array && access.fold &&
+    return access.array == array && access.fold && array->element->type->bytes >= int_type()->bytes &&
            (kernel_.may_reassociate || access.may_reassociate || is_integer(array->element->type));
   }
 
@@ -168,7 +166,7 @@ class Reducer {
 
   /// Unless the target surely exists, it is left alone where the source had nothing to add.
   [[nodiscard]] Statement merge(Statement statement, Access update, const isl::map& target, int width,
-                                bool is_sure) const {
+                                bool is_sure) {
     const int rank = rank_of(statement.domain);
     if (width > 1)
       statement.domain =
@@ -187,33 +185,50 @@ class Reducer {
     const Expr has_terms = fold == Fold::NumberMin || fold == Fold::NumberMax
                                ? binary("==", own, own)
                                : binary("!=", own, identity_of(fold, own->type));
-    statement.body = evaluate(fold_into({fold, access_at(statement, 1), own}));
+    const Update merging{fold, access_at(statement, 1), own};
+    statement.body = evaluate(fold_into(merging));
+    merges_[statement.body->value] = merging;
     if (!is_sure) statement.body = if_then(has_terms, statement.body);
     return statement;
   }
 
+  static Stmt atomically(const Update& update, const Access& target) {
+    const Type& type = update.target->type;
+    const std::vector<Expr> arguments{unary("&", update.target), cast_to(type, update.term)};
+    if (update.fold != Fold::Sum)
+      return evaluate(call_with_fold("floe_fold_atomically", update.fold, type, arguments));
+    return evaluate(target.is_affine ? call_runtime("floe_add_atomically", void_type(), arguments)
+                                     : call_with_fold("floe_add_by_runs", update.fold, type, arguments));
+  }
+
   void make_atomic(const Array& array) {
-    if (array->element->type->bytes < int_type()->bytes)
-      throw Refusal(
-          fmt::format("threads would update {} together, which takes elements of 4 or 8 bytes", array->name));
     for_each_statement(body_, [&](Statement& statement) {
-      rewrite_updates(statement, [&](const Stmt& stmt, const Update& update, const Access& target) {
-        if (!is_free_update(target, array)) return stmt;
-        const std::vector<Expr> arguments{unary("&", update.target),
-                                          cast_to(update.target->type, update.term)};
-        const Type& type = update.target->type;
-        if (update.fold != Fold::Sum)
-          return evaluate(call_with_fold("floe_fold_atomically", update.fold, type, arguments));
-        return evaluate(target.is_affine ? call_runtime("floe_add_atomically", void_type(), arguments)
-                                         : call_with_fold("floe_add_by_runs", update.fold, type, arguments));
-      });
       for (Access& access : statement.accesses) access.is_atomic |= is_free_update(access, array);
+      statement.body = rewrite_stmts(statement.body, [&](const Stmt& stmt) {
+        const auto update = merges_.contains(stmt->value)        ? merges_.at(stmt->value)
+                            : stmt->kind == StmtKind::Expression ? as_update(stmt->value)
+                                                                 : std::nullopt;
+        const bool is_chosen = update && update->target->kind == ExprKind::Access &&
+                               statement.accesses[update->target->value].is_atomic;
+        return is_chosen ? atomically(*update, statement.accesses[update->target->value]) : stmt;
+      });
+      require_no_plain_update(statement);
+    });
+  }
+
+  static void require_no_plain_update(const Statement& statement) {
+    visit_exprs(statement.body, [&](const Expr& expr) {
+      if (!is_store(expr) || expr->operands[0]->kind != ExprKind::Access) return;
+      const Access& target = statement.accesses[expr->operands[0]->value];
+      if (target.is_atomic)
+        throw Refusal("this update of " + target.text + " cannot be made atomic", target.location);
     });
   }
 
   Kernel& kernel_;
   const Launch& launch_;
   Nodes& body_;
+  std::map<Expr, std::optional<Update>> merges_;  ///< `as_update` does not know all that `fold_into` writes.
 };
 
 }  // namespace

@@ -144,6 +144,23 @@ TEST(GpuReduction, GoesThroughSharedMemoryBetweenWarps) {
         AllOf(RunsLikeSource(), Emits("__shared__"), Emits("floe_add_atomically(&sum")));
 }
 
+TEST(GpuReduction, MergesTheLibrarysExtremesAtomically) {
+  const auto source = R"(void kernel(int n, const float *x, float *least, float *most) {
+    for (int i = 0; i < n; i++) {
+      *least = __builtin_fminf(*least, x[i]);
+      *most = __builtin_fmaxf(*most, x[i]);
+    }
+  })";
+  EXPECT_THAT(compile(source, std::string("reassociate() ") + kGpuRows),
+              AllOf(RunsLikeSource(), Emits("floe_fold_atomically<floe_fmax_float>")));
+}
+
+TEST(GpuReduction, IsRefusedOnBytes) {
+  EXPECT_THAT(compile("void kernel(int n, char *x, char *sum) { for (int i = 0; i < n; i++) *sum ^= x[i]; }",
+                      kGpuRows),
+              IsRefusedWith({recipe_line(1), "race"}));
+}
+
 TEST(GpuReduction, CombinesBlocksAtomically) {
   const auto source = R"(long kernel(int n, const int *x, int *counts, int *largest) {
     long total = 0;

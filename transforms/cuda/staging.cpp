@@ -22,6 +22,8 @@ namespace {
 
 /// The widest load of a thread.
 constexpr std::int64_t kWidestMove = 16;
+/// The least that the device's memory delivers.
+constexpr std::int64_t kSector = 32;
 
 std::string copy_name(const Kernel& kernel, int loop, const std::string& what, const char* suffix) {
   std::string name = identifier_from(find_references(*path_to(kernel, loop).back(), what).array->name);
@@ -46,8 +48,8 @@ void require_inside_blocks(const Kernel& kernel, int loop, const char* command) 
 int outside_threads(const Kernel& kernel, int loop) {
   LoopPath path = path_to(kernel, loop);
   while (!path.empty() && is_over_threads(*path.back())) path.pop_back();
-  if (launch_depth(path) == std::ssize(path))
-    throw Refusal("copy_to_shared needs a block loop or a sequential loop to make the copy in");
+  if (std::ranges::none_of(path, [](const Loop* around) { return is_over_blocks(*around); }))
+    throw Refusal("copy_to_shared needs a loop over blocks around the copy");
   return path.back()->id;
 }
 
@@ -75,7 +77,9 @@ std::vector<FixedWindow> tile_windows(const isl::map& cells, int first, const st
         fixed_window(cells.apply_range(tuple_map(range_rank(cells), {coordinate(range_rank(cells), k)})));
     if (!window) {
       Refusal refusal(name + " would have no constant size");
-      refusal.help = "tile the loops that its subscripts follow, and name a loop inside the control loops";
+      refusal.help =
+          "tile the loops that its subscripts follow, and name a loop inside the control loops; if they wrap "
+          "around, split_boundary() sets the interior apart";
       throw Refusal(refusal);
     }
     windows.push_back(*window);
@@ -148,7 +152,7 @@ class SharedCopy {
 
   /// As many elements as one load brings, if each row of the tile is made of whole such groups.
   [[nodiscard]] std::int64_t lanes_for(const Statement& statement, const FixedWindow& row) const {
-    const std::int64_t lanes = kWidestMove / buffer_->element->type->bytes;
+    const std::int64_t lanes = std::max<std::int64_t>(1, kWidestMove / buffer_->element->type->bytes);
     const isl::pw_aff start =
         at_loop_values(row.origin, statement, depth_).intersect_domain(statement.domain);
     const bool is_scattered = (options_.is_double_buffered && !options_.copy.layout.empty()) ||
@@ -178,7 +182,12 @@ class SharedCopy {
     offsets.end()[-2] = offsets.end()[-2].scale_down(lanes).floor();
     statement.transform.resize(depth_);
     statement.transform.append_range(offsets);
-    const int row = static_cast<int>(std::min<std::int64_t>(windows.back().extent / lanes, threads_));
+    // A transposing warp takes one sector from each of several rows, which padding can spread over all banks.
+    const std::int64_t most =
+        options_.copy.layout.empty()
+            ? threads_
+            : std::max<std::int64_t>(1, kSector / lanes / buffer_->element->type->bytes);
+    const int row = static_cast<int>(std::min<std::int64_t>({windows.back().extent / lanes, most, threads_}));
     nest = std::move(statement);
     wrap(nest, "_lane", {.lanes = static_cast<int>(lanes)});
     wrap(nest, "_column", {.grid = {GridLevel::Thread, kColumnAxis, row}});
