@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Path.h>
 
 #include <algorithm>
 #include <ranges>
@@ -63,7 +64,8 @@ struct Scope {
 
 std::string unqualified(const Type& type) { return type->element ? type->element->name + " *" : type->name; }
 
-/// A function of several regions has a number for each.
+/// A function of several regions has a number for each. A static one has its file's name first, as other
+/// files may have one like it.
 std::string stem_of(const Kernel& kernel, const SourceFile& source) {
   const Function& function = kernel.region->function;
   const auto is_beside = [&](const Region& other) { return other.function.name == function.name; };
@@ -71,6 +73,7 @@ std::string stem_of(const Kernel& kernel, const SourceFile& source) {
     return is_beside(other) && other.location.offset <= kernel.region->location.offset;
   };
   std::string stem = function.name;
+  if (function.is_static) stem = identifier_from(llvm::sys::path::stem(source.text->path).str()) + "_" + stem;
   if (std::ranges::count_if(source.regions, is_beside) > 1)
     stem += fmt::format("_{}", std::ranges::count_if(source.regions, is_up_to_it));
   while (function.derived_names.contains(stem + "_cuda") || function.derived_names.contains(stem + "_device"))

@@ -28,6 +28,22 @@ constexpr const char* kTakenNames =
     "INFINITY "
     "BUFSIZ M_E M_PI";
 
+/// The functions that CUDA has, each also with an f. The first give the correctly rounded result.
+constexpr const char* kExactFunctions =
+    "abs labs llabs ceil copysign fabs fdim floor fma fmax fmin fmod ilogb isfinite isinf isnan ldexp llrint "
+    "llround "
+    "logb lrint lround nearbyint nextafter remainder rint round scalbln scalbn signbit sqrt trunc";
+constexpr const char* kInexactFunctions =
+    "acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp exp10 exp2 expm1 hypot j0 j1 jn log "
+    "log10 log1p "
+    "log2 pow sin sinh tan tanh tgamma y0 y1 yn";
+
+bool is_among(const char* functions, llvm::StringRef name) {
+  name.consume_front("__builtin_");
+  return llvm::any_of(llvm::split(functions, ' '),
+                      [&](llvm::StringRef known) { return name == known || name == known.str() + "f"; });
+}
+
 [[noreturn]] void refuse_on_device(const std::string& what, const Location& location) {
   throw Refusal(what + " cannot be used on a GPU", location);
 }
@@ -47,6 +63,9 @@ Expr library_call(const Expr& call) {
   if (plain == "expect") return cast_to(call->type, call->operands[0]);
   const bool is_constant = call->operands.empty() || plain.starts_with("nan");
   if (is_constant) return call;
+  if (!kOwnNames.contains(plain.str()) && !is_exact_function(callee.name) &&
+      !is_among(kInexactFunctions, plain))
+    refuse_on_device(callee.name, call->location);
   callee.name = kOwnNames.contains(plain.str()) ? kOwnNames.at(plain.str()) : plain.str();
   ExprNode node = *call;
   node.callee = std::make_shared<const Callee>(std::move(callee));
@@ -54,10 +73,32 @@ Expr library_call(const Expr& call) {
   return make_expr(std::move(node));
 }
 
+/// C++ has no compound literals. Stores the item at the start of `rest`, which is of the literal's text; or
+/// zeros where its list has ended.
+Stmt by_elements(const Expr& target, const Expr& literal, llvm::StringRef& rest) {
+  const Type& type = target->type;
+  const bool has_ended = rest.starts_with("}");
+  std::size_t operand = 0;
+  if (type->kind != TypeKind::Array && has_ended) return evaluate(assign("=", target, integer(0)));
+  if (type->kind != TypeKind::Array && rest.consume_front("$") && !rest.consumeInteger(10, operand))
+    return evaluate(assign("=", target, literal->operands[operand]));
+  if (type->kind != TypeKind::Array || type->bytes == 0 || !(has_ended || rest.consume_front("{")))
+    refuse_on_device("an initialiser without braces for each row, or with designators,", literal->location);
+  std::vector<Stmt> stores;
+  for (int k = 0; k < type->extent->value; ++k) {
+    stores.push_back(by_elements(subscript(target, integer(k)), literal, rest));
+    rest.consume_front(", ");
+  }
+  if (!has_ended) rest.consume_front("}");
+  return block(stores);
+}
+
 Expr resolved(const Expr& expr) {
   return rewrite(expr, [](const Expr& part) {
     if (part->type->is_volatile) refuse_on_device("the volatile " + to_c(part), part->location);
     if (part->kind == ExprKind::Verbatim && part->location.file) refuse_on_device(to_c(part), part->location);
+    if (is_store(part) && part->kind != ExprKind::Assign && part->type->kind == TypeKind::Bool)
+      refuse_on_device(part->text + " on a bool", part->location);
     if (part->kind != ExprKind::Call || part->callee->helper) return part;
     if (part->callee->is_library && part->callee->effects == Effects::None) return library_call(part);
     const Expr body = inlined(part);
@@ -69,6 +110,8 @@ Expr resolved(const Expr& expr) {
 }
 
 }  // namespace
+
+bool is_exact_function(const std::string& name) { return is_among(kExactFunctions, name); }
 
 Type cuda_type(const Type& type, const Location& location) {
   if (type == index_type() || type->kind == TypeKind::Void || type->helper) return type;
@@ -90,7 +133,18 @@ Type cuda_type(const Type& type, const Location& location) {
   return std::make_shared<const TypeNode>(std::move(node));
 }
 
-Stmt with_calls_resolved(const Stmt& code) { return map_exprs(code, resolved); }
+Stmt with_calls_resolved(const Stmt& code) {
+  const Stmt spelt = rewrite_stmts(code, [](const Stmt& stmt) {
+    const Expr& store = stmt->value;
+    if (stmt->kind != StmtKind::Expression || store->kind != ExprKind::Assign ||
+        store->type->kind != TypeKind::Array)
+      return stmt;
+    llvm::StringRef list =
+        llvm::StringRef(store->operands[1]->text).drop_until([](char letter) { return letter == '{'; });
+    return by_elements(store->operands[0], store->operands[1], list);
+  });
+  return map_exprs(block({spelt}), resolved);
+}
 
 bool is_named_constant(const Expr& expr, const Region& region) {
   if (!has_text(expr) || expr->text.empty() || !expr->location.file || !is_arithmetic(expr->type))

@@ -11,6 +11,9 @@ namespace floe::cuda {
 /// chooses among overloads. Refuses what cannot run on a device.
 [[nodiscard]] Stmt with_calls_resolved(const Stmt& code);
 
+/// Whether the library function has the same value on the host and on a GPU.
+[[nodiscard]] bool is_exact_function(const std::string& name);
+
 /// Whether the constant is spelt with a name that only the program's own file knows.
 [[nodiscard]] bool is_named_constant(const Expr& expr, const Region& region);
 

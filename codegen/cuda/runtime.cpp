@@ -210,8 +210,9 @@ class floe_mirror {
       long end = leader.all_.end_;
       for (; next < order.size() && cells[order[next]].all_.begin_ < end; next++)
         end = std::max(end, cells[order[next]].all_.end_);
-      // Element 0 starts a line of the device's memory, even if it is not copied.
-      const long begin = leader.all_.begin_ - ((leader.all_.begin_ - (long)leader.origin_) & 255);
+      // Element 0 starts a line of the device's memory, even if it is not copied; but members keep their alignment.
+      const long start = (long)leader.origin_ & (next > first + 1 ? -16 : -1);
+      const long begin = leader.all_.begin_ - ((leader.all_.begin_ - start) & 255);
       floe_check(cudaMalloc(&blocks.emplace_back(), end - begin));
       for (size_t k = first; k < next; k++) shifts[order[k]] = (long)blocks.back() - begin;
     }

@@ -8,6 +8,7 @@
 #include "ast/index.h"
 #include "ast/print.h"
 #include "ast/rewrite.h"
+#include "codegen/cuda/dialect.h"
 #include "codegen/cuda/runtime.h"
 #include "codegen/extents.h"
 #include "codegen/plan_memory.h"
@@ -62,12 +63,45 @@ Expr initialiser(const Expr& origin, Spans spans, const Expr& each = nullptr) {
   return verbatim("{$0, $1, $2, $3, $4, $5, $6, $7, $8, $9}", cells_type(), fields);
 }
 
-[[noreturn]] void refuse_unknown_extent(const Array& array) {
+[[noreturn]] void refuse_unknown_extent(const Array& array, bool is_only_guarded = false) {
   Refusal refusal(
       fmt::format("Floe cannot tell in advance which elements of {} to copy to the GPU", array->name));
-  refusal.help =
-      "its subscripts, and the tests around them, may only depend on data that the region leaves unchanged";
+  refusal.help = is_only_guarded ? fmt::format(
+                                       "a test on data decides; if they all exist, declare the parameter "
+                                       "with its extent, as in {}[n]",
+                                       array->name)
+                                 : "make it an array of a fixed size, or let its subscripts and the tests "
+                                   "around them depend only on exact "
+                                   "arithmetic with data that the region leaves unchanged";
   throw Refusal(refusal);
+}
+
+/// A GPU may fuse a product with a sum, and rounds the library's functions its own way. The host then cannot
+/// tell which elements it will reach.
+bool may_round_otherwise(const Expr& expr, bool is_product_safe = false) {
+  const bool is_real = expr->type->kind == TypeKind::Floating;
+  if (is_real && !is_product_safe && (is_binary(expr, {"*"}) || expr->text == "*=")) return true;
+  if (is_real && expr->kind == ExprKind::Call && !is_exact_function(expr->callee->name)) return true;
+  const bool ends_products = !is_real || expr->kind == ExprKind::Call || is_binary(expr, {"*", "/"});
+  return std::ranges::any_of(
+      expr->operands, [&](const Expr& operand) { return may_round_otherwise(operand, ends_products); });
+}
+
+bool may_round_otherwise(const Stmt& code) {
+  return contains_stmt(code, [](const Stmt& stmt) {
+    return (stmt->value && may_round_otherwise(stmt->value)) ||
+           (stmt->condition && may_round_otherwise(stmt->condition));
+  });
+}
+
+bool may_round_otherwise(const Nodes& probe) {
+  return std::ranges::any_of(placements(probe), [](const Placement& place) {
+    const auto in_subscripts = [](const Access& access) {
+      return access.lvalue && may_round_otherwise(access.lvalue);
+    };
+    return may_round_otherwise(place.statement->body) ||
+           std::ranges::any_of(place.statement->accesses, in_subscripts);
+  });
 }
 
 bool is_surely_written(const Access& access) {
@@ -221,17 +255,18 @@ class TransferPlanner {
   /// The span of an array whose cells data decide; null for any other.
   Expr measured_span(const Array& array) {
     if (has_declared_size(array)) return nullptr;
+    if (is_passed_over(array) && may_round_otherwise(kernel_.extent_pass->code)) refuse_unknown_extent(array);
     if (is_passed_over(array)) return reference(array->span);
     const bool is_irregular = has_irregular_extent(kernel_, array);
     if (!is_irregular && !may_be_shorter(array)) return nullptr;
     std::set<Array> more = probed_;
     more.insert(array);
-    if (array->row_rank == 0 && !(is_irregular && is_in_bounds(array)) && probe_of(source_, more)) {
-      probed_ = std::move(more);
-      return reference(array->span);
-    }
-    if (!is_irregular) return nullptr;
-    refuse_unknown_extent(array);
+    const auto probe = array->row_rank == 0 && !(is_irregular && is_in_bounds(array))
+                           ? probe_of(source_, more)
+                           : std::nullopt;
+    if (!probe || may_round_otherwise(*probe)) refuse_unknown_extent(array, !is_irregular);
+    probed_ = std::move(more);
+    return reference(array->span);
   }
 
   Spans spans_of(const Portion& portion) {

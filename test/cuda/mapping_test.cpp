@@ -129,6 +129,34 @@ TEST(CopyToConstant, TakesOnlyArraysOfOneSizeThatAreNotWritten) {
   EXPECT_THAT(compile(source, rows + "copy_to_constant('y')"), IsRefusedWith({"only reads"}));
 }
 
+TEST(GpuStencil, KeepsAStageInSharedMemory) {
+  const auto source = R"(void kernel(int n, int m, float in[n][m], float out[n][m]) {
+    float across[n][m];
+    for (int y = 0; y < n; y++)
+      for (int x = 1; x < m - 1; x++) across[y][x] = in[y][x - 1] + in[y][x + 1];
+    for (int y = 1; y < n - 1; y++)
+      for (int x = 1; x < m - 1; x++) out[y][x] = across[y - 1][x] + across[y + 1][x];
+  })";
+  EXPECT_THAT(
+      compile(source, R"(local yy, xx = tile({"S1.y", "S1.x"}, {8, 16}) compute_at("across", xx)
+                                 cudaize{block = {xx, yy}, threads = {16, 4}})"),
+      AllOf(RunsLikeSource(), Emits("__shared__ __align__(16) float across"), Not(Emits("floe_scratch"))));
+}
+
+TEST(GpuStencil, SharesPartialSums) {
+  const auto box = R"(void kernel(int n, int m, double a[n][m], double b[n][m]) {
+    for (int i = 1; i < n - 1; i++)
+      for (int j = 1; j < m - 1; j++)
+        b[i][j] = a[i - 1][j - 1] + a[i - 1][j] + a[i - 1][j + 1] + a[i][j - 1] + a[i][j] + a[i][j + 1] +
+                  a[i + 1][j - 1] + a[i + 1][j] + a[i + 1][j + 1];
+  })";
+  EXPECT_THAT(
+      compile(
+          box,
+          R"(tile("j", 32) partial_sums("S0", {form = "buffers"}) cudaize{block = {"jj", "i"}, threads = {32}})"),
+      AllOf(RunsLikeSource(), Emits("__shared__")));
+}
+
 TEST(GpuReduction, NeedsNeitherAtomicsNorBarriersWithinAWarp) {
   const Compiled compiled = compile(kGpuRowSums, R"(reassociate() tile("i", 4)
       cudaize{block = {"ii"}, thread = {"j", "i"}, threads = {16, 4}})");
@@ -145,10 +173,11 @@ TEST(GpuReduction, GoesThroughSharedMemoryBetweenWarps) {
 }
 
 TEST(GpuReduction, MergesTheLibrarysExtremesAtomically) {
-  const auto source = R"(void kernel(int n, const float *x, float *least, float *most) {
+  const auto source = R"(#include <math.h>
+  void kernel(int n, const float *x, float *least, float *most) {
     for (int i = 0; i < n; i++) {
-      *least = __builtin_fminf(*least, x[i]);
-      *most = __builtin_fmaxf(*most, x[i]);
+      *least = fminf(*least, x[i]);
+      *most = fmaxf(*most, x[i]);
     }
   })";
   EXPECT_THAT(compile(source, std::string("reassociate() ") + kGpuRows),

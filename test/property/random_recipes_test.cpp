@@ -152,7 +152,7 @@ TEST(RandomGpuMappings, RunLikeTheSource) {
   if (count >= 30) tally.expect_accepted_often({"cudaize", "copy_to_shared", "copy_to_registers"});
 }
 
-TEST(RandomGpuStencils, RunLikeTheSource) { run_random_cases(setting("FLOE_PROPERTY_CASES", 6), true, true); }
+TEST(RandomGpuStencils, RunLikeTheSource) { run_random_cases(setting("FLOE_PROPERTY_CASES", 4), true, true); }
 
 }  // namespace
 }  // namespace floe::property

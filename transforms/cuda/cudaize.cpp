@@ -36,7 +36,9 @@ void require_no_side_effects(const Kernel& kernel) {
       Refusal refusal("the region cannot run on a GPU");
       refusal.notes.push_back(
           {access.location, access.text + " has effects or touches memory that Floe cannot follow"});
-      refusal.help = "put #pragma scop and #pragma endscop around the loops alone";
+      refusal.help =
+          "put #pragma scop and #pragma endscop around the loops alone; unflatten() reads memset and memcpy "
+          "as loops";
       throw Refusal(refusal);
     }
   });

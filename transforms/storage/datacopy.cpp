@@ -9,6 +9,7 @@
 #include "polyhedral/dependences.h"
 #include "polyhedral/grid.h"
 #include "polyhedral/isl.h"
+#include "polyhedral/liveness.h"
 #include "polyhedral/storage.h"
 #include "transforms/notation.h"
 #include "transforms/storage/references.h"
@@ -140,9 +141,10 @@ struct Copier {
       read = loosened(read).intersect_range(read.range().coalesce()).coalesce();
     const isl::map written = footprint(
         body, depth, copied.array, [&](const Access& access) { return is_copied(access) && access.writes; });
-    const isl::map layout = options.layout.empty()
-                                ? compact_layout(cells.unite(read))
-                                : chosen_layout(copied.array, options.layout, cells.range());
+    const isl::map layout =
+        options.layout.empty()
+            ? compact_layout(options.fills_box ? outline_of(simplified(cells.unite(read))) : cells)
+            : chosen_layout(copied.array, options.layout, cells.range());
     const Buffer buffer =
         make_buffer(kernel, loop, copied.array, unused_name(kernel, options.name), layout, options.padding);
     redirect(find_loop(kernel, loop).body, buffer, is_copied);
