@@ -5,10 +5,10 @@
 #include <llvm/Support/Program.h>
 
 #include <array>
-#include <set>
 
 #include "ast/build.h"
 #include "ast/rewrite.h"
+#include "codegen/cuda/dialect.h"
 
 namespace floe::harness {
 namespace {
@@ -20,23 +20,14 @@ bool call_driver(llvm::sys::DynamicLibrary& driver, const char* name, Arguments.
   return function && function(arguments...) == 0;
 }
 
-/// IEEE 754 defines their results, for `float` as for `double`.
-bool is_exact_function(llvm::StringRef name) {
-  static const std::set<llvm::StringRef> kExact{
-      "ceil",      "copysign",  "fabs",     "fdim",  "floor",  "fma",  "fmax",
-      "fmin",      "fmod",      "huge_val", "inf",   "ldexp",  "nan",  "nearbyint",
-      "nextafter", "remainder", "rint",     "round", "scalbn", "sqrt", "trunc"};
-  name.consume_front("__builtin_");
-  return kExact.contains(name) || (name.consume_back("f") && kExact.contains(name));
-}
-
 bool has_inexact_call(const Stmt& code) {
   bool is_found = false;
   visit_exprs(code, [&](const Expr& expr) {
     if (expr->kind != ExprKind::Call) return;
     const Callee& callee = *expr->callee;
-    is_found |= callee.is_library ? expr->type->kind == TypeKind::Floating && !is_exact_function(callee.name)
-                                  : callee.body && has_inexact_call(evaluate(callee.body));
+    is_found |= callee.is_library
+                    ? expr->type->kind == TypeKind::Floating && !cuda::is_exact_function(callee.name)
+                    : callee.body && has_inexact_call(evaluate(callee.body));
   });
   return is_found;
 }

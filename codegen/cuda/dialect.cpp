@@ -32,7 +32,8 @@ constexpr const char* kTakenNames =
 constexpr const char* kExactFunctions =
     "abs labs llabs ceil copysign fabs fdim floor fma fmax fmin fmod ilogb isfinite isinf isnan ldexp llrint "
     "llround "
-    "logb lrint lround nearbyint nextafter remainder rint round scalbln scalbn signbit sqrt trunc";
+    "logb lrint lround nearbyint nextafter remainder rint round scalbln scalbn signbit sqrt trunc huge_val "
+    "inf nan";
 constexpr const char* kInexactFunctions =
     "acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp exp10 exp2 expm1 hypot j0 j1 jn log "
     "log10 log1p "

@@ -153,9 +153,9 @@ class Reducer {
         evaluate(assign("=", own, call_with_fold("floe_across_lanes", fold, type, {own, integer(width)})));
     if (width > 1) frame.after.emplace_back(std::move(combine));
     const bool is_sure =
-        (update.array->kind == ArrayKind::Temporary &&
-         std::ranges::none_of(statement.guards, &Guard::is_test)) ||
-        statement.domain.apply(update.cells).is_subset(existing_cells(kernel_, update.array));
+        std::ranges::none_of(statement.guards, &Guard::is_test) &&
+        (update.array->kind == ArrayKind::Temporary ||
+         statement.domain.apply(update.cells).is_subset(existing_cells(kernel_, update.array)));
     frame.after.emplace_back(merge(std::move(clear), update, target, width, is_sure));
     update = {.array = partial,
               .lvalue = partial->element,
