@@ -240,7 +240,7 @@ struct Kernel {
   bool may_reassociate = false;
   bool has_reordered_sums = false;   ///< A command has itself reordered some floating-point sum.
   bool has_first_touch = false;      ///< The output gets a routine that places the arrays' pages.
-  bool is_on_device = false;         ///< Code generation is writing CUDA.
+  bool is_on_device = false;         ///< It is for a GPU, though its loops have lost those marks.
   std::vector<std::string> history;  ///< The commands applied so far.
   int last_id = 0;
 

@@ -138,7 +138,7 @@ end
 -- Eight warps.
 local THREADS_IN_BLOCK = 256
 
----Gives each row a thread of a GPU. Neighbouring threads take the rows of a slice, whose entries are neighbours.
+---Gives each row a thread of a GPU. Neighbouring threads take the rows of a slice, and so load together.
 ---@param outer userdata
 ---@param height? integer The rows in each of its iterations.
 local function map_rows(outer, height)
@@ -156,8 +156,8 @@ end
 ---`choose` has a next alternative.
 ---@param name string
 ---@param options FormatOptions
----@param lay_out fun(row: userdata, entry: userdata): userdata, string?, integer? Gives the new loop over rows,
----its schedule, and the height of its slices.
+---@param lay_out fun(row: userdata, entry: userdata): userdata, string?, integer? Gives the new loop over
+---rows, its schedule, and the height of its slices.
 ---@return userdata?
 local function sparse_format(name, options, lay_out)
   local made

@@ -1,4 +1,4 @@
--- Tries random commands, and prints each with its outcome. The test sets the seed and three flags before this.
+-- Tries random commands, and prints each with its outcome. The test sets the seed and three flags first.
 -- luacheck: read globals is_exact is_stencil is_cuda, globals L
 
 local random = math.random

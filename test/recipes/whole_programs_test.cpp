@@ -36,7 +36,7 @@ std::string example_name(const testing::TestParamInfo<std::string>& info) {
 TEST_P(Example, PassesCheck) {
   const std::filesystem::path recipe = FLOE_SOURCE_DIR "/" + GetParam();
   const std::filesystem::path folder = recipe.parent_path();
-  Words words = {"check", folder / folder.filename().concat(".c"), recipe};
+  Words words = {"check", folder / folder.filename().concat(".c"), recipe, "--threads", "3"};
   if (std::filesystem::exists(folder / "init.c")) words.insert(words.end(), {"--init", folder / "init.c"});
   EXPECT_THAT(floe(words), ExitsWith(0));
 }

@@ -1,5 +1,5 @@
--- A block has 128 x 128 elements of C, and its 16 x 16 threads take groups of 4 x 4 in turn. Each holds its 64
--- in registers, and neighbouring threads read neighbouring 16 bytes of shared memory.
+-- A block has 128 x 128 elements of C, and its 16 x 16 threads take groups of 4 x 4 in turn. Each holds its
+-- 64 in registers, and neighbouring threads read neighbouring 16 bytes of shared memory.
 local depth = param("depth", {16, 8})
 tile({"i", "j", "k"}, {128, 128, depth})
 permute{"k", "i", "j"}
