@@ -28,6 +28,13 @@ std::vector<Expr> conjuncts(const Expr& test) {
   return all;
 }
 
+/// A flag that holds the outcome of a test on data does not, and may change from one trip to the next.
+bool compares_indices(const Expr& test) {
+  if (is_logical(test)) return std::ranges::all_of(test->operands, compares_indices);
+  return is_comparison(test) &&
+         std::ranges::all_of(test->operands, [](const Expr& side) { return side->type == index_type(); });
+}
+
 /// Null for none.
 Expr conjunction(const std::vector<Expr>& tests) {
   Expr all;
@@ -196,7 +203,7 @@ class LoopFixer {
     const auto is_outer = [&](const Expr& part) {
       return part->variable && !threads_.contains(part->variable);
     };
-    return !contains(test, is_data) && contains(test, is_outer);
+    return compares_indices(test) && !contains(test, is_data) && contains(test, is_outer);
   }
 
   /// Of two bounds on one index, only the tighter is needed.

@@ -69,6 +69,18 @@ TEST(Cudaize, GivesNestsThatTheRecipeLeavesOutTheirOwnKernels) {
                               Emits("dim3(256, 1, 1)")));
 }
 
+TEST(Cudaize, TestsDataAnewInEachTripAroundABarrier) {
+  const auto source = R"(void kernel(int n, int steps, int a[n][8], int b[n][8]) {
+    for (int i = 0; i < n; i++)
+      for (int t = 0; t < steps; t++)
+        if (a[i][0] % 3) {
+          for (int j = 0; j < 8; j++) b[i][j] = a[i][7 - j] % 16;
+          for (int k = 0; k < 8; k++) a[i][k] += b[i][k];
+        }
+  })";
+  EXPECT_THAT(compile(source, R"(cudaize{block = {"i"}, threads = {8}})"), RunsLikeSource());
+}
+
 TEST(CopyToShared, HasABarrierOnEachSideOfItsUse) {
   const Compiled compiled = compile(kGpuProduct, tiled_product(R"(copy_to_registers("C", "kk")
       copy_to_shared("A", "kk", {transpose = true}) copy_to_shared("B", "kk"))"));

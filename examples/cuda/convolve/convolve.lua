@@ -1,5 +1,5 @@
 -- A tile and its halo lie in shared memory. Each thread computes a short column, whose windows overlap.
-local rows = param("rows", {4, 8})
+local rows = param("rows", {8, 4})
 tile({"y", "x"}, {8 * rows, 32})
 tile("y", rows, {"column"})
 permute{"x", "y"}
