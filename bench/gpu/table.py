@@ -80,7 +80,5 @@ PROBLEMS = {
 
 # The settings for a recipe, such as "sgemm/sgemm.lua": ["depth=16 ahead=true", "depth=8"]. Any other recipe gets every
 # combination of the values in its `param` calls; or, if those are too many, the first values and each single change.
-VARIANTS: dict[str, list[str]] = {
-    "sgemm/sgemm.lua": ["across=16 down=16", "across=16 down=8", "across=8 down=16"],
-}
+VARIANTS: dict[str, list[str]] = {}
 MOST_COMBINATIONS = 8
